@@ -1,0 +1,97 @@
+package store
+
+import (
+	"bytes"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+// An export is exportMagic and then one zstd stream of records, each after its
+// length. A length of zero ends it, so that an export cut short is noticed.
+const exportMagic = "spvd export 1\n"
+
+// Export writes all entries to w as one compressed stream, and returns their number.
+func (s *Store) Export(ctx context.Context, w io.Writer) (int64, error) {
+	_ = s.Flush() // On a full disk there is still the rest to export.
+	if _, err := io.WriteString(w, exportMagic); err != nil {
+		return 0, err
+	}
+	stream, err := zstd.NewWriter(w, zstd.WithEncoderConcurrency(1))
+	if err != nil {
+		return 0, err
+	}
+	var count int64
+	err = s.each(ctx, func(key Key, value []byte) error {
+		count++
+		return writeRecord(stream, newRecord(key, value, codecNone))
+	})
+	if err == nil {
+		err = writeRecord(stream, nil)
+	}
+	return count, errors.Join(err, stream.Close())
+}
+
+// Import adds the entries of an export to those that the store has, and returns
+// their number. If the stream is damaged, the entries before the damage stay.
+func (s *Store) Import(ctx context.Context, r io.Reader) (int64, error) {
+	var magic bytes.Buffer
+	if _, err := io.CopyN(&magic, r, int64(len(exportMagic))); err != nil && !errors.Is(err, io.EOF) {
+		return 0, err
+	}
+	if magic.String() != exportMagic {
+		return 0, errors.New("not a cache export of this version of spvd")
+	}
+	stream, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(64<<20))
+	if err != nil {
+		return 0, err
+	}
+	defer stream.Close()
+	for count := int64(0); ; count++ {
+		p, err := readPut(stream)
+		if errors.Is(err, errEndOfExport) {
+			return count, s.Flush()
+		}
+		if err != nil {
+			return count, fmt.Errorf("export is damaged or cut short after %d entries: %w", count, err)
+		}
+		if err := ctx.Err(); err != nil {
+			return count, err
+		}
+		s.Put(p.key, p.value)
+	}
+}
+
+var errEndOfExport = errors.New("end of export")
+
+func writeRecord(w io.Writer, r record) error {
+	if err := binary.Write(w, binary.BigEndian, uint32(len(r))); err != nil {
+		return err
+	}
+	_, err := w.Write(r)
+	return err
+}
+
+func readPut(stream io.Reader) (put, error) {
+	var size uint32
+	if err := binary.Read(stream, binary.BigEndian, &size); err != nil {
+		return put{}, err
+	}
+	if size == 0 {
+		return put{}, errEndOfExport
+	}
+	data, err := io.ReadAll(io.LimitReader(stream, min(int64(size), maxRecordSize)))
+	if err != nil {
+		return put{}, err
+	}
+	r := record(data)
+	if !r.intact() {
+		return put{}, errBadRecord
+	}
+	value, err := r.value()
+	return put{r.key(), value}, err
+}

@@ -1,0 +1,117 @@
+package store
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"slices"
+)
+
+// errSuspect asks for a rebuild of a file in which no damage has been seen.
+var errSuspect = errors.New("several runs ended abruptly")
+
+// repair replaces a file that is broken or missing. The caller holds writing.
+func (s *Store) repair() error {
+	s.mu.Lock()
+	cause := s.broken
+	s.mu.Unlock()
+	if cause == nil && s.file != nil {
+		return nil
+	}
+	err := s.rebuild()
+	if err != nil && errors.Is(cause, errSuspect) && s.file != nil {
+		s.mu.Lock()
+		s.broken = nil // With no room for a copy, a suspect file is better than none.
+		s.mu.Unlock()
+		return nil
+	}
+	return err
+}
+
+// rebuild copies every entry that can be read to a new file, which takes the
+// place of the old one. That is the only way to shrink a bbolt file, and to mend
+// one. Gets go on meanwhile, and puts queue. The caller holds writing.
+func (s *Store) rebuild() error {
+	s.mu.Lock()
+	entries := s.index.all()
+	s.rebuilding = true
+	s.room.Broadcast()
+	s.mu.Unlock()
+	defer func() {
+		s.mu.Lock()
+		s.rebuilding = false
+		s.mu.Unlock()
+	}()
+
+	defer os.Remove(s.path + newSuffix)
+	copied, err := s.writeCopy(byID(entries))
+	if err != nil {
+		return err
+	}
+	if err := s.swap(copied); err != nil {
+		return err
+	}
+	s.countRuns(1)
+	return nil
+}
+
+// writeCopy writes the new file, and returns the entries that are in it.
+func (s *Store) writeCopy(entries []entry) (copied []entry, err error) {
+	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
+		return nil, err
+	}
+	f, err := openFile(s.path+newSuffix, s.maxSize)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { err = errors.Join(err, f.close()) }()
+	if err := f.format(); err != nil {
+		return nil, err
+	}
+	for len(entries) > 0 {
+		var c change
+		for size := int64(0); size < maxBatchBytes && len(entries) > 0; entries = entries[1:] {
+			e := entries[0]
+			r, err := read(s.file, e, func(r record) (record, error) { return slices.Clone(r), nil })
+			if err != nil {
+				s.dropDamaged(s.file, e, err)
+				continue
+			}
+			c.added, c.records = append(c.added, e), append(c.records, r)
+			size += e.cost()
+		}
+		if err := f.commit(c); err != nil {
+			return nil, err
+		}
+		copied = append(copied, c.added...)
+	}
+	return copied, nil
+}
+
+// swap puts the new file in place. Windows renames no open file, so both are
+// closed for a moment, in which look-ups wait for mu.
+func (s *Store) swap(copied []entry) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.file != nil {
+		_ = s.file.close() // Nothing in it is needed any more.
+	}
+	if errors.Is(s.broken, errBrokenFile) && os.Rename(s.path, s.path+brokenSuffix) == nil {
+		s.stats.SetAside++
+		s.log.Warn("set a broken cache file aside", "file", s.path+brokenSuffix, "cause", s.broken, "entries_saved", len(copied))
+	}
+	s.file, s.broken = nil, nil
+	err := os.Rename(s.path+newSuffix, s.path)
+	if err == nil {
+		s.file, err = openFile(s.path, s.maxSize)
+	}
+	if err != nil {
+		s.index.evict(0)
+		copied = nil
+	}
+	s.index.removed = slices.DeleteFunc(s.index.removed, func(e entry) bool {
+		_, inFile := slices.BinarySearchFunc(copied, e, compareIDs)
+		return !inFile
+	})
+	return err
+}
