@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"sync"
@@ -20,7 +21,7 @@ type record []byte
 
 const (
 	keyOffset     = 8
-	codecOffset   = keyOffset + len(Key{})
+	codecOffset   = keyOffset + sha256.Size
 	recordHeader  = codecOffset + 1
 	maxRecordSize = MaxValueSize + 1<<20 // Packing may grow a value a little.
 )

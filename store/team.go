@@ -1,0 +1,219 @@
+package store
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"sync"
+	"time"
+
+	"github.com/spvd/spvd/store/internal/remote"
+)
+
+const (
+	requestTimeout = 5 * time.Second // After this long a server counts as failed.
+	lookupBatch    = 64              // Keys in one request.
+	uploaders      = 4
+	maxUploads     = 1 << 14
+	maxUploadBytes = 64 << 20
+)
+
+// TeamOptions are the settings of a Team. The zero value is valid.
+type TeamOptions struct {
+	ReadOnly bool         // Upload nothing. The URL can ask for that too.
+	Logger   *slog.Logger // Hears when the server fails and recovers. Nil discards that.
+}
+
+// Team is a cache on a server that several machines share. A server that is
+// dead, slow, full or closed to us costs misses, and little time.
+type Team struct {
+	server   remote.Server
+	name     string
+	readOnly bool
+	log      *slog.Logger
+
+	ctx       context.Context // Of all requests, which outlive the calls that make them.
+	cancel    context.CancelFunc
+	uploads   chan put
+	uploading sync.WaitGroup
+
+	mu            sync.Mutex
+	reads, writes breaker
+	pace          pace
+	uploadBytes   int64
+	warning       string
+	closed        bool
+	stats         TeamStats
+}
+
+// TeamStats counts keys and requests since a Team was opened.
+type TeamStats struct {
+	Hits    int64
+	Misses  int64         // Keys that the server lacks, or holds damaged.
+	Skipped int64         // Keys for which no answer came in time, or none was asked.
+	Errors  int64         // Failed requests and damaged values.
+	Uploads int64         // Finished uploads.
+	Dropped int64         // Uploads that were given up.
+	Waited  time.Duration // The time that callers spent in look-ups.
+	Problem string        // Why the server counts as failed, if it does.
+}
+
+// OpenTeam returns the team tier at a redis://, rediss:// or s3:// URL, whose
+// parameters docs/team-cache.md describes. It connects only when first used.
+// No error, log line or warning of a Team shows a credential.
+func OpenTeam(url string, options TeamOptions) (*Team, error) {
+	server, readOnly, err := remote.Open(url, maxRecordSize)
+	if err != nil {
+		return nil, fmt.Errorf("team cache %s: %w", RedactURL(url), err)
+	}
+	t := &Team{
+		server:   server,
+		name:     RedactURL(url),
+		readOnly: readOnly || options.ReadOnly,
+		log:      cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
+		uploads:  make(chan put, maxUploads),
+	}
+	t.ctx, t.cancel = context.WithCancel(context.Background())
+	for range uploaders {
+		t.uploading.Go(t.runUploader)
+	}
+	return t, nil
+}
+
+// RedactURL returns a team tier's URL, valid or not, without credentials and parameters.
+func RedactURL(url string) string { return remote.Redact(url) }
+
+// String returns the URL without credentials and parameters.
+func (t *Team) String() string { return t.name }
+
+// blobName holds the format version, so that versions can share a server.
+func blobName(key Key) string { return fmt.Sprintf("v%d/%s", formatVersion, key) }
+
+// Put uploads a copy of value in the background. It never waits: with 64 MiB of
+// uploads pending, or a server that has failed lately, the value is dropped.
+func (t *Team) Put(key Key, value []byte) {
+	if t.readOnly {
+		return
+	}
+	p := put{key, bytes.Clone(value)}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.closed || len(t.uploads) == maxUploads || t.uploadBytes >= maxUploadBytes || len(value) > MaxValueSize {
+		t.stats.Dropped++
+		return
+	}
+	t.uploadBytes += p.weight()
+	t.uploads <- p
+}
+
+func (t *Team) runUploader() {
+	for p := range t.uploads {
+		uploaded := t.upload(p)
+		t.mu.Lock()
+		t.uploadBytes -= p.weight()
+		if uploaded {
+			t.stats.Uploads++
+		} else {
+			t.stats.Dropped++
+		}
+		t.mu.Unlock()
+	}
+}
+
+func (t *Team) upload(p put) bool {
+	t.mu.Lock()
+	paused := t.reads.paused(time.Now()) || t.writes.paused(time.Now())
+	t.mu.Unlock()
+	if paused || t.ctx.Err() != nil {
+		return false
+	}
+	r := newRecord(p.key, p.value, codecZstd)
+	timeout := requestTimeout + time.Duration(len(r)>>18)*time.Second // A slow link moves 256 KiB a second.
+	return t.request(&t.writes, timeout, func(ctx context.Context) error { return t.server.Put(ctx, blobName(p.key), r) }) == nil
+}
+
+// request makes one call to the server, and tells b how it went.
+func (t *Team) request(b *breaker, timeout time.Duration, call func(context.Context) error) error {
+	ctx, cancel := context.WithTimeout(t.ctx, timeout)
+	defer cancel()
+	err := call(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		err = fmt.Errorf("no answer within %v", timeout)
+	}
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	wasWell := t.problem() == ""
+	switch {
+	case t.ctx.Err() != nil: // Close cut it short.
+	case err != nil:
+		t.stats.Errors++
+		b.fail(err, time.Now())
+		if wasWell {
+			t.warning = fmt.Sprintf("team cache %s: %s; going on without it for now", t.name, t.problem())
+			t.log.Warn("the team cache failed", "remote", t.name, "error", t.problem())
+		}
+	default:
+		b.succeed(time.Now())
+		if !wasWell && t.problem() == "" {
+			t.warning = ""
+			t.log.Info("the team cache works again", "remote", t.name)
+		}
+	}
+	return err
+}
+
+func (t *Team) problem() string {
+	if t.reads.cause == "" && t.writes.cause != "" {
+		return "cannot upload: " + t.writes.cause
+	}
+	return t.reads.cause
+}
+
+// Warning returns one line for the user the first time it is called after the
+// server began to fail, and otherwise "".
+func (t *Team) Warning() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	warning := t.warning
+	t.warning = ""
+	return warning
+}
+
+// Stats returns the present figures.
+func (t *Team) Stats() TeamStats {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	stats := t.stats
+	stats.Problem = t.problem()
+	return stats
+}
+
+// Close finishes the pending uploads, or as many as it can until ctx ends.
+// Afterwards look-ups miss and Put does nothing.
+func (t *Team) Close(ctx context.Context) error {
+	t.mu.Lock()
+	wasClosed := t.closed
+	t.closed = true
+	t.mu.Unlock()
+	if wasClosed {
+		return errClosed
+	}
+	close(t.uploads)
+	finished := make(chan struct{})
+	go func() {
+		t.uploading.Wait()
+		close(finished)
+	}()
+	var err error
+	select {
+	case <-finished:
+	case <-ctx.Done():
+		err = fmt.Errorf("team cache %s: uploads left unfinished: %w", t.name, ctx.Err())
+	}
+	t.cancel()
+	return errors.Join(err, t.server.Close())
+}
