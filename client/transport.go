@@ -1,0 +1,180 @@
+package client
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/textproto"
+	"net/url"
+	"os"
+	"strconv"
+	"strings"
+)
+
+const (
+	statusOtherBuild     = 421
+	statusStoppingOrBusy = 503
+)
+
+// Request is an HTTP request to the daemon.
+type Request struct {
+	Method  string // GET if empty.
+	Path    string
+	Query   url.Values
+	Header  map[string]string
+	Body    []byte
+	Stream  io.Reader // A body of unknown size, in place of Body. It cannot be sent again.
+	NoStart bool      // Fail with ErrNotRunning rather than start a daemon.
+}
+
+// Response is a successful reply.
+type Response struct {
+	Header textproto.MIMEHeader
+	Body   io.ReadCloser
+	size   int64 // -1 if the body comes in chunks.
+}
+
+func (r *Response) readAll() ([]byte, error) {
+	if r.size < 0 {
+		return io.ReadAll(r.Body)
+	}
+	data := make([]byte, r.size)
+	_, err := io.ReadFull(r.Body, data)
+	return data, err
+}
+
+// roundTrip makes the one exchange that conn is good for, and takes charge of closing it.
+func (c *Client) roundTrip(ctx context.Context, plain net.Conn, request Request) (*Response, error) {
+	conn := c.guard(ctx, plain)
+	sendErr := c.send(conn, request)
+	if _, broken := errors.AsType[*net.OpError](sendErr); sendErr != nil && !broken {
+		conn.Close()
+		return nil, sendErr
+	}
+	// Sending also fails when the daemon refuses early, and then its reply says why.
+	status, response, err := receive(conn)
+	if err != nil {
+		conn.Close()
+		return nil, fmt.Errorf("no reply: %w", err)
+	}
+	if status >= 300 {
+		defer conn.Close()
+		refusal := &Error{Status: status, Message: "the daemon replied with status " + strconv.Itoa(status)}
+		_ = json.NewDecoder(response.Body).Decode(refusal) // The message above serves if there is no better.
+		return nil, refusal
+	}
+	if notice, err := strconv.Unquote(response.Header.Get("Spvd-Notice")); err == nil && c.Notify != nil {
+		c.notified.Do(func() { c.Notify(notice) })
+	}
+	return response, nil
+}
+
+func (c *Client) send(conn io.Writer, request Request) error {
+	out := bufio.NewWriter(conn)
+	out.WriteString(cmp.Or(request.Method, "GET") + " " + request.Path + "?" + request.Query.Encode() + " HTTP/1.1\r\n")
+	header := func(name, value string) { out.WriteString(name + ": " + value + "\r\n") }
+	header("Host", "spvd")
+	header("Connection", "close")
+	header("Spvd-Remote", strconv.Quote(c.Settings.Remote.Value))
+	if info, err := os.Stat(c.Program); err == nil {
+		header("Spvd-Build", fmt.Sprintf("%d %d %q", info.Size(), info.ModTime().UnixNano(), c.Program))
+	}
+	for name, value := range request.Header {
+		if strings.ContainsAny(name+value, "\r\n") {
+			return fmt.Errorf("the header %q holds a line break", name)
+		}
+		header(name, value)
+	}
+	if request.Stream == nil {
+		header("Content-Length", strconv.Itoa(len(request.Body))+"\r\n")
+		out.Write(request.Body)
+		return out.Flush()
+	}
+	header("Transfer-Encoding", "chunked\r\n")
+	if _, err := io.Copy(chunkWriter{out}, request.Stream); err != nil {
+		return err
+	}
+	out.WriteString("0\r\n\r\n")
+	return out.Flush()
+}
+
+func receive(conn io.ReadCloser) (status int, response *Response, err error) {
+	in := textproto.NewReader(bufio.NewReader(conn))
+	line, err := in.ReadLine()
+	if err != nil {
+		return 0, nil, err
+	}
+	code, _, _ := strings.Cut(strings.TrimPrefix(line, "HTTP/1.1 "), " ")
+	if status, err = strconv.Atoi(code); err != nil {
+		return 0, nil, fmt.Errorf("%.40q is not HTTP", line)
+	}
+	header, err := in.ReadMIMEHeader()
+	if err != nil {
+		return 0, nil, err
+	}
+	response = &Response{Header: header, size: -1}
+	content := &body{in: in, Closer: conn, moreChunks: header.Get("Transfer-Encoding") == "chunked"}
+	if !content.moreChunks {
+		size, err := strconv.ParseUint(cmp.Or(header.Get("Content-Length"), "0"), 10, 31)
+		if err != nil {
+			return 0, nil, err
+		}
+		content.left, response.size = int64(size), int64(size)
+	}
+	response.Body = content
+	return status, response, nil
+}
+
+// body reads the content of a reply, and returns io.EOF only if all of it came.
+type body struct {
+	io.Closer
+	in         *textproto.Reader
+	left       int64 // In the whole content, or in this chunk.
+	moreChunks bool
+}
+
+func (b *body) Read(p []byte) (n int, err error) {
+	for b.left == 0 && b.moreChunks && err == nil {
+		err = b.nextChunk()
+	}
+	if err == nil {
+		if b.left == 0 {
+			return 0, io.EOF
+		}
+		n, err = b.in.R.Read(p[:min(int64(len(p)), b.left)])
+		b.left -= int64(n)
+	}
+	if errors.Is(err, io.EOF) {
+		err = io.ErrUnexpectedEOF
+	}
+	return n, err
+}
+
+func (b *body) nextChunk() error {
+	line, err := b.in.ReadLine()
+	if err != nil || line == "" { // An empty line ends the chunk before.
+		return err
+	}
+	size, err := strconv.ParseUint(line, 16, 63)
+	if err == nil {
+		b.left, b.moreChunks = int64(size), size > 0
+	}
+	return err
+}
+
+type chunkWriter struct{ out io.Writer }
+
+func (w chunkWriter) Write(p []byte) (int, error) {
+	if len(p) == 0 { // An empty chunk would end the body.
+		return 0, nil
+	}
+	if _, err := fmt.Fprintf(w.out, "%x\r\n%s\r\n", len(p), p); err != nil {
+		return 0, err
+	}
+	return len(p), nil
+}

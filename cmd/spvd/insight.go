@@ -1,0 +1,172 @@
+package main
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"github.com/spf13/cobra"
+
+	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/daemon"
+	"github.com/spvd/spvd/store"
+)
+
+func statsCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "stats",
+		Short: "Show the hit rate, the time saved and the size of the cache",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			c, err := connect(cmd)
+			if err != nil {
+				return err
+			}
+			stats, err := c.Stats(cmd.Context())
+			if err != nil {
+				return err
+			} else if asJSON {
+				return printJSON(stats)
+			}
+			return printStats(stats)
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func printStats(stats *client.Stats) error {
+	var t table
+	now, ever := stats.Counters, stats.Lifetime
+	t.row("", "this daemon", "lifetime")
+	t.row("hits", humanize.Comma(now.Hits), humanize.Comma(ever.Hits))
+	t.row("remote hits", humanize.Comma(now.RemoteHits), humanize.Comma(ever.RemoteHits))
+	t.row("misses", humanize.Comma(now.Misses), humanize.Comma(ever.Misses))
+	t.row("failures", humanize.Comma(now.Failures), humanize.Comma(ever.Failures))
+	t.row("hit rate", hitRate(now), hitRate(ever))
+	t.row("time optimizing", seconds(now.OptimizeSeconds), seconds(ever.OptimizeSeconds))
+	t.row("time saved", seconds(now.SavedSeconds), seconds(ever.SavedSeconds))
+	t.row("evictions", humanize.Comma(stats.Evictions))
+	if stats.RemoteSeconds > 0 || stats.RemoteErrors > 0 || stats.RemoteUploads > 0 {
+		t.row("remote uploads", humanize.Comma(stats.RemoteUploads))
+		t.row("remote errors", humanize.Comma(stats.RemoteErrors))
+		t.row("remote time", seconds(stats.RemoteSeconds))
+	}
+	if stats.RemoteProblem != "" {
+		t.row("remote problem", stats.RemoteProblem)
+	}
+	t.row("entries", humanize.Comma(stats.Entries))
+	t.row("size", humanize.IBytes(uint64(stats.Bytes))+" of "+humanize.IBytes(uint64(stats.MaxBytes)))
+	return t.print()
+}
+
+func hitRate(c client.Counters) string {
+	hits := c.Hits + c.RemoteHits
+	if hits+c.Misses == 0 {
+		return "-"
+	}
+	return fmt.Sprintf("%.1f%%", 100*float64(hits)/float64(hits+c.Misses))
+}
+
+func seconds(count float64) string {
+	return time.Duration(count * float64(time.Second)).Round(time.Millisecond).String()
+}
+
+func explainCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "explain PATH",
+		Short: "Say why the last request for a file hit or missed, and what each pass did",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, arguments []string) error {
+			c, err := connect(cmd)
+			if err != nil {
+				return err
+			}
+			path, err := filepath.Abs(arguments[0])
+			if err != nil {
+				return err
+			}
+			explanation, err := c.Explain(cmd.Context(), path)
+			if resolved, linkErr := filepath.EvalSymlinks(path); err != nil && linkErr == nil && resolved != path {
+				explanation, err = c.Explain(cmd.Context(), resolved)
+			}
+			if err != nil {
+				return err
+			} else if asJSON {
+				return printJSON(explanation)
+			}
+			return printExplanation(explanation)
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func printExplanation(e *client.Explanation) error {
+	var t table
+	t.row("file", e.Path)
+	t.row("asked", humanize.Time(e.Time))
+	t.row("flags", cmp.Or(strings.Join(e.Flags, " "), "none"))
+	t.row(cmp.Or(string(e.Cache), "failed"), e.Reason)
+	if e.Cache != "" {
+		t.row("bytes", humanize.Comma(int64(e.BytesBefore))+" -> "+humanize.Comma(int64(e.BytesAfter)))
+	}
+	if len(e.Passes) > 0 {
+		t.row()
+		t.row("pass", "instructions removed")
+		for _, pass := range e.Passes {
+			t.row(pass.Name, humanize.Comma(int64(pass.Removed)))
+		}
+	}
+	return t.print()
+}
+
+func configCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:   "config",
+		Short: "Print each setting and where it came from",
+		Long: `Print each setting and where it came from: the environment, the config file or the defaults.
+A daemon that is running keeps the settings that it started with.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			settings, err := loadSettings(cmd)
+			if err != nil {
+				return err
+			}
+			if err := daemon.CheckSettings(settings); err != nil {
+				return err
+			}
+			if settings.Remote.Value != "" {
+				settings.Remote.Value = store.RedactURL(settings.Remote.Value)
+			}
+			if asJSON {
+				return printJSON(settings.All())
+			}
+			return printSettings(settings)
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func printSettings(settings *client.Settings) error {
+	var t table
+	t.row("setting", "value", "from")
+	for _, setting := range settings.All() {
+		t.row(setting.Name, cmp.Or(setting.Value, "none"), setting.Source)
+	}
+	t.row()
+	if _, err := os.Stat(settings.File); err != nil {
+		t.row("config file", cmp.Or(settings.File, "none")+" (not found)")
+	} else {
+		t.row("config file", settings.File)
+	}
+	return t.print()
+}

@@ -1,0 +1,139 @@
+package main
+
+import (
+	"context"
+	"os"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/cmd/internal/cli"
+	"github.com/spvd/spvd/opt"
+)
+
+const optAbout = `Optimize a module, or every *.spv below a folder, in this process: no daemon and no cache.
+The command line is spirv-opt's, and spvd-opt takes the same one to the daemon.
+Passes run in the order given. With none, the module comes back unchanged.`
+
+const optUsage = `
+Usage:
+  spvd opt FLAGS [-j N] [IN] -o OUT
+  spvd-opt FLAGS [IN] -o OUT
+
+  IN
+      The module. With "-" or none, standard input.
+  -o OUT
+      The result, which may replace IN. With "-", standard output.
+  -j N
+      Optimize N files of a folder at a time. The default is one for each core.
+  -Oconfig=FILE
+      Insert the flags in FILE. White space separates them, and "#" begins a comment.
+  -h, --help
+  --version
+
+`
+
+func optCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:                "opt FLAGS [-j N] [IN] -o OUT",
+		Short:              "Optimize a module or a folder without the daemon",
+		Long:               optAbout,
+		DisableFlagParsing: true,
+		RunE:               runOpt,
+	}
+	cmd.SetHelpFunc(func(*cobra.Command, []string) { _ = printOptHelp() })
+	return cmd
+}
+
+func printOptHelp() error { return cli.WriteFile("-", []byte(optAbout+"\n"+optUsage+opt.FlagHelp())) }
+
+func runOpt(cmd *cobra.Command, arguments []string) error {
+	threads, arguments, err := cutThreads(arguments)
+	if err != nil {
+		return err
+	}
+	args, err := cli.Parse(arguments)
+	switch {
+	case err != nil:
+		return flagFileOrUsageError(err)
+	case args.Help:
+		return printOptHelp()
+	case args.Version:
+		return printVersion()
+	}
+	config, err := opt.ParseFlags(args.Flags...)
+	if err != nil {
+		return usageError{args.Locate(err)}
+	}
+	input, output, err := args.Files()
+	if err != nil {
+		return usageError{err}
+	}
+	collectGarbageLazily()
+	if info, err := os.Stat(input); input == "-" || err != nil || !info.IsDir() {
+		return optimizeFile(cmd.Context(), input, output, config)
+	}
+	if output == "-" {
+		return usagef("%s is a folder, so the output must be one too", input)
+	}
+
+	jobs, walkErrs := findModules(input, output)
+	progress := newProgress(len(jobs), walkErrs)
+	inParallel(threads, jobs, func(j job) {
+		if module, ok := progress.read(j); ok {
+			result, err := optimizeHere(cmd.Context(), module, config)
+			progress.finish(j, len(module), result, err)
+		}
+	})
+	return progress.summarize(false)
+}
+
+// cutThreads takes "-j N" or "-jN" out of arguments.
+func cutThreads(arguments []string) (threads int, rest []string, err error) {
+	threads = runtime.GOMAXPROCS(0)
+	for i := 0; i < len(arguments); i++ {
+		value, found := strings.CutPrefix(arguments[i], "-j")
+		if !found || i > 0 && arguments[i-1] == "-o" {
+			rest = append(rest, arguments[i])
+			continue
+		}
+		if value == "" && i+1 < len(arguments) {
+			i++
+			value = arguments[i]
+		}
+		if threads, err = strconv.Atoi(strings.TrimPrefix(value, "=")); err != nil || threads < 1 {
+			return 0, nil, usagef("-j needs a number above 0, not %q", value)
+		}
+	}
+	return threads, rest, nil
+}
+
+func optimizeFile(ctx context.Context, input, output string, config *opt.Config) error {
+	module, err := cli.ReadModule(input)
+	if err != nil {
+		return err
+	}
+	result, err := optimizeHere(ctx, module, config)
+	if err != nil {
+		return cli.FileError(cli.InputName(input), err)
+	}
+	for _, warning := range result.Warnings {
+		cli.Printf(os.Stderr, "spvd: warning: %s: %s", cli.InputName(input), warning)
+	}
+	return cli.WriteFile(output, result.Module)
+}
+
+// optimizeHere runs the optimizer in this process, and prints its report if the flags ask for one.
+func optimizeHere(ctx context.Context, module []byte, config *opt.Config) (*client.Result, error) {
+	result, err := opt.Optimize(ctx, module, config)
+	if err != nil {
+		return nil, err
+	}
+	if result.Report != "" {
+		_, _ = os.Stderr.WriteString(result.Report)
+	}
+	return &client.Result{Module: result.Module, Warnings: result.Warnings, Cache: client.Miss}, nil
+}

@@ -1,0 +1,209 @@
+// Package daemon is the spvd server: a cache and a pool of workers behind an HTTP
+// API on a Unix socket.
+//
+// A request's way is routes.go, optimize.go, flights.go, pool.go and back.
+package daemon
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"runtime"
+	"sync"
+	"time"
+
+	"gopkg.in/natefinch/lumberjack.v2"
+
+	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/opt"
+	"github.com/spvd/spvd/store"
+)
+
+const (
+	requestGrace = 3 * time.Second  // For requests to finish once the daemon stops.
+	uploadGrace  = 10 * time.Second // For uploads to the team tier, after that.
+	logMegabytes = 4                // Of the log, and of its one predecessor.
+)
+
+var errStopping = errors.New("the daemon is stopping")
+
+type server struct {
+	options
+	log     *slog.Logger
+	started time.Time
+	build   *build
+	claim   *claim
+	store   *store.Store
+	team    *store.Team // Nil if there is no team tier.
+	history *history
+
+	optimizer func(context.Context, []byte, *opt.Config) (*opt.Result, error)
+	flights   flights
+	pool      pool
+	pace      pace
+	activity  activity
+
+	stopping    context.Context // Ends when shutdown begins, with the reason as its cause.
+	beginStop   context.CancelCauseFunc
+	stopped     chan struct{}  // Closed once everything is saved and released.
+	stopReplies sync.WaitGroup // Requests to stop, which are answered last.
+}
+
+// Serve runs a daemon until ctx ends, a client stops it, it has been idle for
+// long enough, or a newer build takes over. It saves everything before it returns.
+// The log goes to a file in the cache folder, and also to echo unless that is nil.
+//
+// Serve raises GOMAXPROCS above the number of workers, so that hits never wait for one.
+func Serve(ctx context.Context, settings *client.Settings, echo io.Writer) error {
+	s, err := newServer(settings)
+	if err != nil {
+		return err
+	}
+	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), s.workers+2))
+	return s.serve(ctx, settings, echo)
+}
+
+func newServer(settings *client.Settings) (_ *server, err error) {
+	s := &server{started: time.Now(), optimizer: opt.Optimize, stopped: make(chan struct{})}
+	if s.options, err = readOptions(settings); err != nil {
+		return nil, err
+	}
+	s.pool.size = s.workers
+	s.flights.byKey = map[store.Key]*flight{}
+	s.stopping, s.beginStop = context.WithCancelCause(context.Background())
+	s.build, err = runningBuild()
+	return s, err
+}
+
+func (s *server) serve(ctx context.Context, settings *client.Settings, echo io.Writer) (err error) {
+	defer s.stopReplies.Wait()
+	defer close(s.stopped)
+	if s.claim, err = claimFolder(ctx, settings); err != nil {
+		return err
+	}
+	defer s.claim.release()
+
+	logFile := &lumberjack.Logger{Filename: filepath.Join(s.dir, "spvd.log"), MaxSize: logMegabytes, MaxBackups: 1}
+	defer logFile.Close()
+	var logTo io.Writer = logFile
+	if echo != nil {
+		logTo = io.MultiWriter(echo, logFile)
+	}
+	s.log = slog.New(slog.NewTextHandler(logTo, nil))
+
+	if s.remote != "" {
+		if s.team, err = store.OpenTeam(s.remote, store.TeamOptions{Logger: s.log}); err != nil {
+			return err
+		}
+		defer s.finishUploads()
+	}
+	if s.store, err = store.Open(s.dir, store.Options{MaxSize: s.maxSize, Logger: s.log}); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.store.Close()) }()
+	s.history = loadHistory(filepath.Join(s.dir, "history"))
+	defer s.saveHistory()
+	return s.run(ctx)
+}
+
+// run answers requests until the daemon has a reason to stop, and then lets them finish.
+func (s *server) run(ctx context.Context) error {
+	listener, err := s.claim.listen()
+	if err != nil {
+		return err
+	}
+	s.log.Info("listening", "socket", s.socket, "pid", os.Getpid(), "optimizer", s.build.identity, "workers", s.workers)
+	requests, abort := context.WithCancel(context.Background())
+	defer abort()
+	web := &http.Server{
+		Handler:           s.routes(),
+		ReadHeaderTimeout: time.Minute,
+		BaseContext:       func(net.Listener) context.Context { return requests },
+		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+	}
+	go func() { s.stop(web.Serve(listener)) }()
+
+	s.keepHouse(ctx)
+	s.log.Info("stopping", "reason", context.Cause(s.stopping))
+	grace, cancel := context.WithTimeout(context.Background(), requestGrace)
+	defer cancel()
+	if web.Shutdown(grace) != nil {
+		_ = web.Close() // Their clients try again elsewhere.
+	}
+	return nil
+}
+
+// stop begins the shutdown. When it returns, new clients no longer find this daemon.
+func (s *server) stop(reason error) {
+	s.claim.unlinkSocket()
+	s.beginStop(reason)
+}
+
+// keepHouse returns when the daemon is to stop.
+func (s *server) keepHouse(ctx context.Context) {
+	s.activity.hold()() // Idle time counts from now.
+	checks, saves := time.Tick(time.Second), time.Tick(time.Minute)
+	for s.stopping.Err() == nil {
+		select {
+		case <-s.stopping.Done():
+		case <-ctx.Done():
+			s.stop(context.Cause(ctx))
+		case <-saves:
+			s.saveHistory()
+		case <-checks:
+			if !s.claim.stands() {
+				s.stop(errors.New("its folder or socket was removed"))
+			} else if s.idleTimeout > 0 && s.activity.idleFor() >= s.idleTimeout {
+				s.stop(errors.New("idle"))
+			}
+		}
+	}
+}
+
+func (s *server) saveHistory() {
+	if err := s.history.save(); err != nil && s.claim.holdsFolder() {
+		s.log.Warn("cannot save the history", "error", err)
+	}
+}
+
+func (s *server) finishUploads() {
+	ctx, cancel := context.WithTimeout(context.Background(), uploadGrace)
+	defer cancel()
+	if err := s.team.Close(ctx); err != nil {
+		s.log.Warn("some results were not uploaded", "error", err)
+	}
+}
+
+// activity tells how long the daemon has had nothing to do.
+type activity struct {
+	mu    sync.Mutex
+	holds int
+	last  time.Time
+}
+
+// hold keeps the daemon from counting as idle until release is called.
+func (a *activity) hold() (release func()) {
+	a.add(1)
+	return func() { a.add(-1) }
+}
+
+func (a *activity) add(holds int) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.holds += holds
+	a.last = time.Now()
+}
+
+func (a *activity) idleFor() time.Duration {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.holds > 0 {
+		return 0
+	}
+	return time.Since(a.last)
+}

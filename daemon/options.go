@@ -1,0 +1,101 @@
+package daemon
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"runtime"
+	"strconv"
+	"time"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/store"
+)
+
+const (
+	autoWait   = -1 // As long as optimizing is likely to take.
+	minMaxSize = 64 << 10
+	maxWorkers = 1024
+)
+
+// options are the user's settings, parsed.
+type options struct {
+	dir, socket string
+	maxSize     int64
+	remote      string
+	remoteWait  time.Duration
+	workers     int
+	jobTimeout  time.Duration // Zero for none.
+	idleTimeout time.Duration // Zero for none.
+}
+
+// CheckSettings returns the error that Serve would for a value that it cannot use.
+func CheckSettings(settings *client.Settings) error {
+	_, err := readOptions(settings)
+	return err
+}
+
+func readOptions(settings *client.Settings) (options, error) {
+	o := options{dir: settings.Dir.Value, socket: settings.Socket(), remoteWait: autoWait, workers: runtime.GOMAXPROCS(0)}
+	var err error
+	read(settings.MaxSize, &o.maxSize, parseSize, &err)
+	read(settings.JobTimeout, &o.jobTimeout, parseDuration, &err)
+	read(settings.IdleTimeout, &o.idleTimeout, parseDuration, &err)
+	read(settings.Remote, &o.remote, parseRemote, &err)
+	if settings.RemoteWait.Value != "auto" {
+		read(settings.RemoteWait, &o.remoteWait, parseDuration, &err)
+	}
+	if settings.Workers.Value != "auto" {
+		read(settings.Workers, &o.workers, parseWorkers, &err)
+	}
+	return o, err
+}
+
+// read parses a setting into value, unless an earlier one has failed.
+func read[T any](setting client.Setting, value *T, parse func(string) (T, error), err *error) {
+	if *err != nil {
+		return
+	}
+	if *value, *err = parse(setting.Value); *err != nil {
+		*err = fmt.Errorf("%s (from %s): %w", setting.Name, setting.Source, *err)
+	}
+}
+
+func parseSize(text string) (int64, error) {
+	size, err := humanize.ParseBytes(text)
+	if err != nil || size > math.MaxInt64 {
+		return 0, fmt.Errorf("%q is not a size such as 20MB or 5GiB", text)
+	} else if size < minMaxSize {
+		return 0, fmt.Errorf("%q is less than the smallest size, %s", text, humanize.IBytes(minMaxSize))
+	}
+	return int64(size), nil
+}
+
+func parseDuration(text string) (time.Duration, error) {
+	duration, err := time.ParseDuration(text)
+	if err != nil || duration < 0 {
+		return 0, fmt.Errorf("%q is not a time such as 500ms, 2s or 10m", text)
+	}
+	return duration, nil
+}
+
+func parseWorkers(text string) (int, error) {
+	workers, err := strconv.Atoi(text)
+	if err != nil || workers < 1 || workers > maxWorkers {
+		return 0, fmt.Errorf("%q is not a number from 1 to %d", text, maxWorkers)
+	}
+	return workers, nil
+}
+
+func parseRemote(url string) (string, error) {
+	if url == "" {
+		return "", nil
+	}
+	team, err := store.OpenTeam(url, store.TeamOptions{})
+	if err != nil {
+		return "", err
+	}
+	return url, team.Close(context.Background())
+}

@@ -1,0 +1,129 @@
+package daemon
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strconv"
+
+	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/store"
+)
+
+// handler serves a route. It returns an error only if it has not begun its reply.
+type handler func(http.ResponseWriter, *http.Request) error
+
+func (s *server) routes() http.Handler {
+	mux := http.NewServeMux()
+	mux.Handle("POST /v1/optimize", s.forOwnBuild(s.serveOptimize))
+	mux.Handle("POST /v1/batch", s.forOwnBuild(s.serveBatch))
+
+	mux.Handle("GET /v1/explain", s.forAnyBuild(s.serveExplain))
+	mux.Handle("POST /v1/cache/verify", s.forAnyBuild(s.serveVerify))
+	mux.Handle("POST /v1/cache/trim", s.forAnyBuild(s.serveTrim))
+	mux.Handle("POST /v1/cache/clear", s.forAnyBuild(s.serveClear))
+	mux.Handle("GET /v1/cache/export", s.forAnyBuild(s.serveExport))
+	mux.Handle("POST /v1/cache/import", s.forAnyBuild(s.serveImport))
+
+	// Monitoring does not keep an idle daemon alive.
+	mux.Handle("GET /v1/status", handler(s.serveStatus))
+	mux.Handle("GET /v1/stats", handler(s.serveStats))
+	mux.Handle("GET /metrics", handler(s.serveMetrics))
+	mux.Handle("POST /v1/stop", handler(s.serveStop))
+	mux.Handle("/", handler(func(_ http.ResponseWriter, r *http.Request) error {
+		return refuse(http.StatusNotFound, fmt.Errorf("there is no route %s %s", r.Method, r.URL.Path))
+	}))
+	return mux
+}
+
+// forAnyBuild makes a route count as activity.
+func (s *server) forAnyBuild(serve handler) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		defer s.activity.hold()()
+		if s.stopping.Err() != nil {
+			return errStopping
+		}
+		return serve(w, r)
+	}
+}
+
+// forOwnBuild is forAnyBuild for a route that gives or leads to the optimizer's results.
+func (s *server) forOwnBuild(serve handler) handler {
+	return s.forAnyBuild(func(w http.ResponseWriter, r *http.Request) error {
+		if err := s.admitBuild(r); err != nil {
+			return err
+		}
+		if theirs, err := strconv.Unquote(r.Header.Get("Spvd-Remote")); err == nil && theirs != s.remote {
+			notify(w, fmt.Sprintf(`SPVD_REMOTE differs from the running daemon's, which %s; "spvd stop" lets this one take effect`,
+				s.describeRemote()))
+		}
+		return serve(w, r)
+	})
+}
+
+func (s *server) describeRemote() string {
+	if s.remote == "" {
+		return "has none"
+	}
+	return "uses " + store.RedactURL(s.remote)
+}
+
+// notify gives the client one line to pass on to its user.
+func notify(w http.ResponseWriter, message string) {
+	w.Header().Set("Spvd-Notice", strconv.Quote(message))
+}
+
+// serveStop replies only when everything is saved, so it takes its connection out of the server's hands.
+func (s *server) serveStop(w http.ResponseWriter, _ *http.Request) error {
+	s.stopReplies.Add(1)
+	defer s.stopReplies.Done()
+	conn, _, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	s.stop(errors.New("a client asked"))
+	<-s.stopped
+	_, _ = io.WriteString(conn, "HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n")
+	return nil
+}
+
+func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if err := h(w, r); err != nil {
+		w.Header().Set("Content-Type", "application/json")
+		w.WriteHeader(statusOf(r, err))
+		_ = replyJSON(w, client.Error{Message: err.Error()})
+	}
+}
+
+// refusal is an error with the HTTP status that reports it.
+type refusal struct {
+	status int
+	cause  error
+}
+
+func refuse(status int, cause error) error { return &refusal{status, cause} }
+
+func (r *refusal) Error() string { return r.cause.Error() }
+func (r *refusal) Unwrap() error { return r.cause }
+
+func statusOf(r *http.Request, err error) int {
+	if errors.Is(err, errStopping) || r.Context().Err() != nil {
+		return http.StatusServiceUnavailable
+	} else if refused, ok := errors.AsType[*refusal](err); ok {
+		return refused.status
+	}
+	return http.StatusInternalServerError
+}
+
+func replyJSON(w http.ResponseWriter, reply any) error {
+	text, err := json.Marshal(reply)
+	if err != nil {
+		return err
+	}
+	w.Header().Set("Content-Type", "application/json")
+	_, _ = w.Write(append(text, '\n')) // It fails only if the client has gone.
+	return nil
+}
