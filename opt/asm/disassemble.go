@@ -132,6 +132,7 @@ var generators = map[uint32]string{
 	8:  "Khronos Glslang Reference Front End",
 	13: "Google Shaderc over Glslang",
 	14: "Google spiregg",
+	15: "Google rspirv",
 	17: "Khronos SPIR-V Tools Linker",
 	21: "Google Clspv",
 	23: "Google Tint Compiler",
@@ -208,7 +209,9 @@ func (d *disassembler) literal(op spirv.Op, fields []spirv.Field, f spirv.Field)
 	case spirv.KindLiteralSpecConstantOpInteger:
 		return strings.TrimPrefix(spirv.Op(word).String(), "Op"), true
 	case spirv.KindLiteralExtInstInteger:
-		if info := d.imports[fields[2].Words[0]].instruction(word); info != nil {
+		// spirv-as knows DebugPrintf and DebugBreak only by number.
+		info := d.imports[fields[2].Words[0]].instruction(word)
+		if info != nil && info.Name != "DebugPrintf" && info.Name != "DebugBreak" {
 			return info.Name, true
 		}
 	}
