@@ -46,6 +46,8 @@ type Status struct {
 	Workers   int       `json:"workers"`
 	Running   int       `json:"running"` // Jobs on a worker.
 	Queued    int       `json:"queued"`  // Jobs waiting for one.
+
+	Watches []WatchStatus `json:"watches"`
 }
 
 // Counters add up requests.

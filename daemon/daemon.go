@@ -20,6 +20,8 @@ import (
 	"gopkg.in/natefinch/lumberjack.v2"
 
 	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/daemon/internal/events"
+	"github.com/spvd/spvd/daemon/internal/watches"
 	"github.com/spvd/spvd/opt"
 	"github.com/spvd/spvd/store"
 )
@@ -41,6 +43,8 @@ type server struct {
 	store   *store.Store
 	team    *store.Team // Nil if there is no team tier.
 	history *history
+	watches *watches.Registry
+	events  *events.Hub
 
 	optimizer func(context.Context, []byte, *opt.Config) (*opt.Result, error)
 	flights   flights
@@ -118,6 +122,7 @@ func (s *server) run(ctx context.Context) error {
 		return err
 	}
 	s.log.Info("listening", "socket", s.socket, "pid", os.Getpid(), "optimizer", s.build.identity, "workers", s.workers)
+	s.startWatches()
 	requests, abort := context.WithCancel(context.Background())
 	defer abort()
 	web := &http.Server{
@@ -130,6 +135,7 @@ func (s *server) run(ctx context.Context) error {
 
 	s.keepHouse(ctx)
 	s.log.Info("stopping", "reason", context.Cause(s.stopping))
+	s.watches.Close()
 	grace, cancel := context.WithTimeout(context.Background(), requestGrace)
 	defer cancel()
 	if web.Shutdown(grace) != nil {

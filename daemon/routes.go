@@ -20,6 +20,12 @@ func (s *server) routes() http.Handler {
 	mux.Handle("POST /v1/optimize", s.forOwnBuild(s.serveOptimize))
 	mux.Handle("POST /v1/batch", s.forOwnBuild(s.serveBatch))
 
+	mux.Handle("POST /v1/watches", s.forOwnBuild(s.serveWatch))
+	mux.Handle("DELETE /v1/watches", s.forAnyBuild(s.serveUnwatch))
+	mux.Handle("POST /v1/sync", s.forOwnBuild(s.serveSync))
+	mux.Handle("GET /v1/result", s.forOwnBuild(s.serveResult))
+	mux.Handle("GET /v1/events", s.forAnyBuild(s.serveEvents))
+
 	mux.Handle("GET /v1/explain", s.forAnyBuild(s.serveExplain))
 	mux.Handle("POST /v1/cache/verify", s.forAnyBuild(s.serveVerify))
 	mux.Handle("POST /v1/cache/trim", s.forAnyBuild(s.serveTrim))

@@ -16,6 +16,7 @@ func (s *server) serveStatus(w http.ResponseWriter, _ *http.Request) error {
 		Program: s.build.path, Optimizer: s.build.identity, Workers: s.workers,
 	}
 	status.Running, status.Queued, _ = s.pool.load()
+	status.Watches = s.watches.Status()
 	if s.team != nil {
 		status.Remote = s.team.String()
 	}

@@ -26,12 +26,16 @@ const (
 func buildCommand() *cobra.Command {
 	var out string
 	cmd := &cobra.Command{
-		Use:   "build SRC --out DST [-- FLAGS]",
+		Use:   "build [SRC --out DST [-- FLAGS]]",
 		Short: "Optimize a tree once, through the cache",
 		Long: `Optimize every *.spv below SRC into the same place below DST, through the cache.
-FLAGS are those of "spvd opt", and default to -O.`,
+FLAGS are those of "spvd opt", and default to -O. With no arguments, the nearest
+spvd.toml says what to build.`,
 		Example: "  spvd build shaders --out optimized -- -Os --strip-debug",
 		RunE: func(cmd *cobra.Command, arguments []string) error {
+			if len(arguments) == 0 && out == "" {
+				return buildProject(cmd)
+			}
 			sources, flags, err := optimizerFlags(cmd, arguments)
 			if err != nil {
 				return err

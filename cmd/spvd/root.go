@@ -27,6 +27,13 @@ func rootCommand() *cobra.Command {
 	root.AddCommand(
 		optCommand(),
 		buildCommand(),
+		initCommand(),
+
+		watchCommand(),
+		unwatchCommand(),
+		getCommand(),
+		syncCommand(),
+		eventsCommand(),
 
 		serveCommand(),
 		statusCommand(),

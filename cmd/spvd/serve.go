@@ -101,6 +101,9 @@ func printStatus(status *client.Status) error {
 	}
 	t.row("running for", time.Since(status.Started).Round(time.Second).String())
 	t.row("workers", fmt.Sprintf("%d, with %d jobs running and %d queued", status.Workers, status.Running, status.Queued))
+	for _, watch := range status.Watches {
+		t.row("watch", describeWatch(watch))
+	}
 	return t.print()
 }
 

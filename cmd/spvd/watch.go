@@ -1,0 +1,195 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/dustin/go-humanize/english"
+	"github.com/spf13/cobra"
+
+	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/cmd/internal/cli"
+)
+
+func watchCommand() *cobra.Command {
+	var watch client.Watch
+	cmd := &cobra.Command{
+		Use:   "watch [SRC [--out DST]] [--detach] [-- FLAGS]",
+		Short: "Keep the cache and a mirror up to date with a tree",
+		Long: `Optimize every *.spv below SRC, and again whenever it changes. Results go to the
+cache, and to the same place below DST. FLAGS are those of "spvd opt", and default
+to -O. With no SRC, the nearest spvd.toml says what to watch.
+
+It prints each change until it is interrupted. With --detach it returns after the
+first scan, and the watch lasts, also across restarts, until "spvd unwatch".`,
+		Example: "  spvd watch shaders --out optimized --detach -- -Os",
+		RunE: func(cmd *cobra.Command, arguments []string) (err error) {
+			if len(arguments) == 0 && watch.Out == "" && !watch.Poll {
+				if watch.Project, err = findProject(); err != nil {
+					return err
+				}
+				return runWatch(cmd, watch)
+			}
+			sources, flags, err := optimizerFlags(cmd, arguments)
+			if err != nil {
+				return err
+			}
+			if len(sources) != 1 || sources[0] == "" {
+				return usagef("watch takes one source folder, or nothing but --detach for a project")
+			}
+			watch.Root, watch.Flags = sources[0], flags
+			return runWatch(cmd, watch)
+		},
+	}
+	cmd.Flags().StringVarP(&watch.Out, "out", "o", "", "mirror the results in the folder `DST`")
+	cmd.Flags().BoolVarP(&watch.Detach, "detach", "d", false, "return after the first scan, and leave the watch with the daemon")
+	cmd.Flags().BoolVar(&watch.Poll, "poll", false, "look for changes, where the file system gives no events")
+	return cmd
+}
+
+func runWatch(cmd *cobra.Command, watch client.Watch) error {
+	daemon, err := connect(cmd)
+	if err != nil {
+		return err
+	}
+	ctx, stop := untilInterrupted(cmd)
+	defer stop()
+	var scan *progress // Nil outside a first scan. There is another if the daemon dies.
+	began := time.Now()
+	for update, err := range daemon.Watch(ctx, watch) {
+		switch {
+		case ctx.Err() != nil && !watch.Detach:
+			return nil
+		case ctx.Err() != nil:
+			return errors.New(`interrupted; the watch goes on until "spvd unwatch"`)
+		case err != nil:
+			return err
+		case update.Progress != nil:
+			if scan == nil {
+				scan = newProgress(max(1, update.Progress.Total), nil)
+			}
+			scan.show(*update.Progress)
+		case update.Summary != nil:
+			if err := summarizeScan(scan, began, update.Summary); watch.Detach {
+				return err
+			}
+			scan = nil
+		case update.Event != nil:
+			printChange(*update.Event)
+		case update.Ended != "" && watch.Detach:
+			return fmt.Errorf("the first scan was cut short: %s", update.Ended)
+		case update.Ended != "":
+			cli.Printf(os.Stderr, "spvd: the watch has ended: %s", update.Ended)
+		}
+	}
+	return nil
+}
+
+func untilInterrupted(cmd *cobra.Command) (context.Context, context.CancelFunc) {
+	return signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+}
+
+// show moves the bar of a run whose work is done elsewhere, and whose total may still grow.
+func (p *progress) show(scan client.WatchProgress) {
+	if p.bar != nil {
+		p.bar.ChangeMax(max(scan.Total, scan.Done+1)) // A full bar would take no more updates.
+		_ = p.bar.Set(scan.Done)
+	}
+}
+
+func summarizeScan(shown *progress, began time.Time, summary *client.Summary) error {
+	if shown != nil && shown.bar != nil {
+		_ = shown.bar.Finish()
+	}
+	p := &progress{began: began, files: summary.Files, hits: summary.Hits, before: uint64(summary.BytesIn), after: uint64(summary.BytesOut)}
+	for _, warning := range summary.Warnings {
+		p.warn(warning)
+	}
+	for _, failure := range summary.Failures {
+		failure.Path = nearby(failure.Path)
+		p.fail(errors.New(failure.String()))
+	}
+	return p.summarize(true)
+}
+
+func printChange(event client.Event) {
+	name := nearby(event.Source())
+	switch event.Type {
+	case client.Failed:
+		cli.Printf(os.Stderr, "spvd: %v", client.Failure{Path: name, Variant: event.Variant, Line: event.Line, Error: event.Error})
+	case client.Resync:
+		cli.Printf(os.Stderr, "spvd: warning: too many changes to print them all")
+	default:
+		if event.Variant != "" {
+			name += " (" + event.Variant + ")"
+		}
+		if event.InterfaceChanged {
+			name += ": " + strings.Join(event.Changes, "; ")
+		}
+		cli.Printf(os.Stdout, "%s %s", event.Type, name)
+	}
+}
+
+// nearby shortens an absolute path that lies below the working folder.
+func nearby(path string) string {
+	folder, _ := os.Getwd()
+	if name, err := filepath.Rel(folder, path); err == nil && filepath.IsLocal(name) {
+		return name
+	}
+	return path
+}
+
+func unwatchCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "unwatch [SRC]",
+		Short: "End a watch",
+		Long:  "End the watch of SRC, or of the nearest spvd.toml. Its mirror stays.",
+		Args:  cobra.MaximumNArgs(1),
+		RunE: func(cmd *cobra.Command, arguments []string) error {
+			daemon, err := connect(cmd)
+			if err != nil {
+				return err
+			}
+			if len(arguments) == 1 {
+				return daemon.Unwatch(cmd.Context(), arguments[0])
+			}
+			project, err := findProject()
+			if err != nil {
+				return err
+			}
+			return daemon.Unwatch(cmd.Context(), project)
+		},
+	}
+}
+
+// describeWatch returns the line for a root in "spvd status".
+func describeWatch(watch client.WatchStatus) string {
+	line := cmp.Or(watch.Root, watch.Project)
+	if watch.Out != "" {
+		line += " -> " + watch.Out
+	}
+	facts := []string{cmp.Or(watch.Project, strings.Join(watch.Flags, " ")), english.Plural(watch.Files, "file", "")}
+	for _, fact := range []struct {
+		holds bool
+		text  string
+	}{
+		{watch.Waiting > 0, fmt.Sprint(watch.Waiting, " waiting")},
+		{watch.Failed > 0, fmt.Sprint(watch.Failed, " failed")},
+		{watch.Detach, "detached"},
+		{watch.Polling != "", "polling: " + watch.Polling},
+		{watch.Problem != "", "not in force: " + watch.Problem},
+	} {
+		if fact.holds {
+			facts = append(facts, fact.text)
+		}
+	}
+	return line + " (" + strings.Join(facts, ", ") + ")"
+}

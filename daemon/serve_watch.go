@@ -1,0 +1,174 @@
+package daemon
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"strconv"
+	"time"
+
+	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/daemon/internal/events"
+	"github.com/spvd/spvd/daemon/internal/mirror"
+	"github.com/spvd/spvd/daemon/internal/watches"
+	"github.com/spvd/spvd/store"
+)
+
+// startWatches resumes the saved watches.
+func (s *server) startWatches() {
+	s.events = events.NewHub()
+	s.watches = watches.Open(s.dir, mirror.Services{
+		Optimize: s.optimizeWatched,
+		Recall: func(key store.Key) ([]byte, bool) {
+			if e, ok := s.cached(key); ok {
+				return e.Module, true
+			}
+			return nil, false
+		},
+		Announce: s.events.Publish,
+		Workers:  s.workers + 1, // One reads or writes while the others optimize.
+		Log:      s.log,
+	}, s.activity.hold)
+}
+
+func (s *server) optimizeWatched(ctx context.Context, r mirror.Request) (mirror.Result, error) {
+	priority := bulk
+	if r.Urgent {
+		priority = urgent
+	}
+	a, err := s.optimize(ctx, request{path: r.Path, module: r.Module, flags: r.Variant.Flags, config: r.Variant.Config, priority: priority})
+	if err != nil {
+		return mirror.Result{}, err
+	}
+	return mirror.Result{Module: a.Module, Warnings: a.Warnings, Key: a.key, Hit: a.cache != client.Miss}, nil
+}
+
+// serveWatch begins a watch, and replies with a line of JSON for each client.WatchUpdate.
+// Unless the watch is detached, it lasts as long as the request.
+func (s *server) serveWatch(w http.ResponseWriter, r *http.Request) error {
+	body, err := readBody(w, r, 1<<20)
+	if err != nil {
+		return err
+	}
+	var spec client.Watch
+	decoder := json.NewDecoder(bytes.NewReader(body))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&spec); err != nil {
+		return refuse(http.StatusBadRequest, err)
+	}
+	watch, err := s.watches.Add(spec)
+	if err != nil {
+		return watchRefusal(err)
+	}
+	defer s.watches.Release(watch)
+
+	out, ctx, finish := beginStream(watch.Context(), w, r, "application/x-ndjson")
+	defer finish()
+	send := func(update client.WatchUpdate) { _ = json.NewEncoder(w).Encode(update) } // A client that has gone ends ctx.
+	summary := firstScan(ctx, watch, func(progress client.WatchProgress) {
+		send(client.WatchUpdate{Progress: &progress})
+		_ = out.Flush()
+	})
+	position := s.events.Position()
+	if ctx.Err() == nil && summary != nil {
+		if send(client.WatchUpdate{Summary: summary}); spec.Detach {
+			return nil
+		}
+	}
+	for out.Flush() == nil && ctx.Err() == nil {
+		batch, _ := s.events.After(ctx, position)
+		for _, event := range batch {
+			if position = event.Seq; watch.Covers(event) {
+				send(client.WatchUpdate{Event: &event})
+			}
+		}
+	}
+	if why := context.Cause(watch.Context()); why != nil {
+		send(client.WatchUpdate{Ended: why.Error()})
+	}
+	return nil
+}
+
+// firstScan reports progress until the watch has caught up. It returns nil if it never does.
+func firstScan(ctx context.Context, watch *watches.Watch, report func(client.WatchProgress)) *client.Summary {
+	done := make(chan *client.Summary)
+	go func() {
+		summary, _ := watch.Sync(ctx)
+		done <- summary
+	}()
+	for ticks := time.Tick(100 * time.Millisecond); ; {
+		select {
+		case summary := <-done:
+			return summary
+		case <-ticks:
+			report(watch.Progress())
+		}
+	}
+}
+
+func (s *server) serveUnwatch(w http.ResponseWriter, r *http.Request) error {
+	query, err := readPathQuery(r, "path")
+	if err != nil {
+		return err
+	}
+	if err := s.watches.Remove(query.Get("path")); err != nil {
+		return watchRefusal(err)
+	}
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}
+
+func (s *server) serveSync(w http.ResponseWriter, r *http.Request) error {
+	query, err := readPathQuery(r, "path")
+	if err != nil {
+		return err
+	}
+	summary, err := s.watches.Sync(r.Context(), query.Get("path"))
+	if err != nil {
+		return watchRefusal(err)
+	}
+	return replyJSON(w, summary)
+}
+
+func (s *server) serveResult(w http.ResponseWriter, r *http.Request) error {
+	query, err := readPathQuery(r, "path", "variant")
+	if err != nil {
+		return err
+	}
+	module, stale, err := s.watches.Get(r.Context(), query.Get("path"), query.Get("variant"))
+	if err != nil {
+		return watchRefusal(err)
+	}
+	header := w.Header()
+	header.Set("Content-Type", "application/octet-stream")
+	header.Set("Content-Length", strconv.Itoa(len(module)))
+	if stale != "" {
+		header.Set("Spvd-Stale", strconv.Quote(stale))
+	}
+	_, _ = w.Write(module) // It fails only if the client has gone.
+	return nil
+}
+
+// readPathQuery is readQuery for a route whose first parameter, if given, is a path.
+func readPathQuery(r *http.Request, known ...string) (url.Values, error) {
+	query, err := readQuery(r, known...)
+	if path := query.Get(known[0]); path != "" && !filepath.IsAbs(path) {
+		return nil, refuse(http.StatusBadRequest, fmt.Errorf("%s: the path must be absolute", path))
+	}
+	return query, err
+}
+
+func watchRefusal(err error) error {
+	switch {
+	case errors.Is(err, watches.ErrClosed):
+		return errStopping
+	case errors.Is(err, watches.ErrNotWatched), errors.Is(err, mirror.ErrNotFound):
+		return refuse(http.StatusNotFound, err)
+	}
+	return refuse(http.StatusUnprocessableEntity, err)
+}
