@@ -44,6 +44,10 @@ func rootCommand() *cobra.Command {
 		configCommand(),
 		cacheCommand(),
 
+		disCommand(),
+		asCommand(),
+		reflectCommand(),
+
 		versionCommand(),
 	)
 	return root
