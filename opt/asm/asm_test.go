@@ -127,6 +127,8 @@ func TestWords(t *testing.T) {
 	for text, want := range map[string][]uint32{
 		"":                                       {},
 		"!0x00090011 !1 OpNop":                   {0x90011, 1, 0x10000},
+		"\xFF\xFE!\x007\x00":                     {7},
+		"; comment\rOpNop":                       {0x10000},
 		"OpNop !7 %a -1 1.0 \"a\"":               {0x10000, 7, 1, 0xFFFFFFFF, 0x3F800000, 'a'},
 		"%3 = OpVariable !8 7":                   {0x4003B, 8, 3, 7},
 		"%a=OpTypeStruct %1 %b %3 %0 %4194303;c": {0x7001E, 2, 1, 4, 3, 5, 6},
@@ -192,7 +194,6 @@ func TestAssembleErrors(t *testing.T) {
 		"OpUnknown 1":                                      "1:1: expected OpUnknown(opcode, word count)",
 		"#version 450":                                     "1:1: GLSL source text, not SPIR-V assembly",
 		"\x03\x02\x23\x07":                                 "1:1: a binary module, not assembly text",
-		"\xFF\xFEO\x00":                                    "1:1: UTF-16 text: save it as UTF-8",
 		"%a = OpTypeStruct" + strings.Repeat(" %b", 65534): "1:1: instruction of 65536 words: the limit is 65535",
 		"%s = OpExtInstImport \"GLSL.std.450\"\n%b = OpExtInst %a %s Sine": `2:22: GLSL.std.450 has no instruction "Sine"`,
 	} {

@@ -10,6 +10,9 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
@@ -25,8 +28,8 @@ func (e *Error) Error() string { return fmt.Sprintf("%d:%d: %s", e.Line, e.Colum
 const idLimit = 0x3FFFFF
 
 var (
-	versionComment = regexp.MustCompile(`(?m)^\s*;\s*Version:\s*1\.(\d)\b`)
-	boundComment   = regexp.MustCompile(`(?m)^\s*;\s*Bound:\s*(\d+)`)
+	versionComment = regexp.MustCompile(`;\s*Version:\s*1\.(\d)\b`)
+	boundComment   = regexp.MustCompile(`;\s*Bound:\s*(\d+)`)
 )
 
 // Assemble returns the little-endian module that text spells. It checks the syntax
@@ -35,7 +38,10 @@ var (
 // Numeric ids from 1 to 4194302 keep their numbers, and all others get the lowest free
 // ones. The version is 1.6, unless a comment such as "; Version: 1.3" precedes the code.
 func Assemble(text []byte) ([]byte, error) {
-	source := strings.TrimPrefix(string(text), "\uFEFF")
+	source, _, err := transform.String(unicode.BOMOverride(transform.Nop), string(text))
+	if err != nil {
+		return nil, &Error{1, 1, err.Error()}
+	}
 	if hasCRLF(source) {
 		source = strings.ReplaceAll(source, "\r\n", "\n")
 	}
@@ -80,14 +86,9 @@ type assembler struct {
 
 // checkIsText names the usual mistakes in place of a complaint about the first token.
 func (a *assembler) checkIsText() error {
-	starts := func(one, other string) bool {
-		return strings.HasPrefix(a.text, one) || strings.HasPrefix(a.text, other)
-	}
 	switch {
-	case starts("\x03\x02\x23\x07", "\x07\x23\x02\x03"):
+	case strings.HasPrefix(a.text, "\x03\x02\x23\x07"), strings.HasPrefix(a.text, "\x07\x23\x02\x03"):
 		return a.errorAt(token{}, "a binary module, not assembly text")
-	case starts("\xFF\xFE", "\xFE\xFF"):
-		return a.errorAt(token{}, "UTF-16 text: save it as UTF-8")
 	case a.token.text == "#version":
 		return a.errorAt(a.token, "GLSL source text, not SPIR-V assembly")
 	}

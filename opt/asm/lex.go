@@ -60,11 +60,11 @@ func (l *lexer) errorAt(t token, format string, args ...any) error {
 func skipBlanks(text string, at int) int {
 	for inComment := false; at < len(text); at++ {
 		switch text[at] {
-		case '\n':
+		case '\n', '\r':
 			inComment = false
 		case ';':
 			inComment = true
-		case ' ', '\t', '\r':
+		case ' ', '\t':
 		default:
 			if !inComment {
 				return at
