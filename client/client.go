@@ -1,7 +1,7 @@
 // Package client talks to the spvd daemon, and starts it when none is running.
 //
 // A build starts one client process for each shader, so this package is kept
-// cheap to load: it speaks HTTP itself, and links neither net/http nor the optimizer.
+// cheap to load: it speaks HTTP itself, and links neither package net nor the optimizer.
 package client
 
 import (
@@ -78,7 +78,7 @@ func (c *Client) Optimize(ctx context.Context, job Job) (*Result, error) {
 	err := c.exchange(ctx, request, func(response *Response) (err error) {
 		defer response.Body.Close()
 		result = Result{Cache: Outcome(response.Header.Get("Spvd-Cache"))}
-		for _, quoted := range response.Header.Values("Spvd-Warning") {
+		for _, quoted := range response.Header["Spvd-Warning"] {
 			warning, _ := strconv.Unquote(quoted)
 			result.Warnings = append(result.Warnings, warning)
 		}

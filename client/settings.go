@@ -17,9 +17,9 @@ import (
 
 // Setting is one value, as the user wrote it, and where it came from.
 type Setting struct {
-	Name   string `json:"name"` // Its key in the config file.
-	Value  string `json:"value"`
-	Source string `json:"source"` // "default", the config file, a variable or a flag.
+	Name   string `json:"name" toml:"-"` // Its key in the config file.
+	Value  string `json:"value" toml:"-"`
+	Source string `json:"source" toml:"-"` // "default", the config file, a variable or a flag.
 }
 
 // Variable returns the name of the environment variable that sets s.
@@ -51,7 +51,8 @@ func (s *Settings) All() []*Setting {
 	return []*Setting{&s.Dir, &s.MaxSize, &s.Remote, &s.RemoteWait, &s.Workers, &s.JobTimeout, &s.IdleTimeout}
 }
 
-func defaultSettings() *Settings {
+// DefaultSettings returns the settings of a user who has chosen none.
+func DefaultSettings() *Settings {
 	preset := func(name, value string) Setting { return Setting{name, value, "default"} }
 	s := &Settings{
 		Dir:         preset("dir", ""),
@@ -74,7 +75,7 @@ func defaultSettings() *Settings {
 // LoadSettings takes each setting from the first of these that has it: flags
 // (by setting name, and may be nil), the environment, the config file, the defaults.
 func LoadSettings(flags map[string]string) (*Settings, error) {
-	s := defaultSettings()
+	s := DefaultSettings()
 	s.File = cmp.Or(os.Getenv("SPVD_CONFIG"), s.File)
 	var file Settings
 	if err := file.read(s.File); err != nil {

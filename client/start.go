@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -23,7 +22,7 @@ const (
 )
 
 // connect returns a connection to the daemon, which it starts if start allows.
-func (c *Client) connect(ctx context.Context, start bool) (net.Conn, error) {
+func (c *Client) connect(ctx context.Context, start bool) (connection, error) {
 	conn, err := c.dial(ctx)
 	switch {
 	case !nobodyListens(err):
@@ -36,13 +35,13 @@ func (c *Client) connect(ctx context.Context, start bool) (net.Conn, error) {
 	return c.start(ctx)
 }
 
-func (c *Client) dial(ctx context.Context) (net.Conn, error) {
+func (c *Client) dial(ctx context.Context) (connection, error) {
 	socket := c.Settings.Socket()
 	if err := checkSocket(socket); err != nil {
 		return nil, err
 	}
 	for began := time.Now(); ; {
-		conn, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socket, Net: "unix"})
+		conn, err := dialSocket(socket)
 		switch {
 		case err == nil:
 			return conn, nil
@@ -60,7 +59,7 @@ func (c *Client) dial(ctx context.Context) (net.Conn, error) {
 
 // start returns a connection to a new daemon. Of the clients that get here at
 // once, the one that holds the start lock launches it, and the others wait.
-func (c *Client) start(ctx context.Context) (net.Conn, error) {
+func (c *Client) start(ctx context.Context) (connection, error) {
 	if err := c.Settings.MakeFolders(); err != nil {
 		return nil, err
 	}

@@ -55,6 +55,28 @@ func statOwn(path string) (fs.FileInfo, error) {
 	return info, nil
 }
 
+// dialSocket does without package net, which would link a program with the C
+// library wherever cgo is on. That makes a hit a third dearer.
+func dialSocket(path string) (connection, error) {
+	syscall.ForkLock.RLock()
+	socket, err := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
+	if err == nil {
+		syscall.CloseOnExec(socket)
+	}
+	syscall.ForkLock.RUnlock()
+	if err != nil {
+		return nil, os.NewSyscallError("socket", err)
+	}
+	if err = syscall.SetNonblock(socket, true); err == nil {
+		err = syscall.Connect(socket, &syscall.SockaddrUnix{Name: path})
+	}
+	if err != nil {
+		syscall.Close(socket)
+		return nil, &fs.PathError{Op: "connect to", Path: path, Err: err}
+	}
+	return os.NewFile(uintptr(socket), path), nil
+}
+
 func nobodyListens(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.ENOTSOCK)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -69,6 +70,8 @@ func checkOwner(path string) error {
 	}
 	return nil
 }
+
+func dialSocket(path string) (connection, error) { return net.Dial("unix", path) }
 
 func nobodyListens(err error) bool {
 	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, windows.WSAECONNREFUSED)

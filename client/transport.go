@@ -8,8 +8,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net"
-	"net/textproto"
 	"net/url"
 	"os"
 	"strconv"
@@ -34,10 +32,16 @@ type Request struct {
 
 // Response is a successful reply.
 type Response struct {
-	Header textproto.MIMEHeader
+	Header Header
 	Body   io.ReadCloser
 	size   int64 // -1 if the body comes in chunks.
 }
+
+// Header holds the header lines of a reply, by names such as "Spvd-Cache".
+type Header map[string][]string
+
+// Get returns the first value for name, or "".
+func (h Header) Get(name string) string { return url.Values(h).Get(name) }
 
 func (r *Response) readAll() ([]byte, error) {
 	if r.size < 0 {
@@ -49,14 +53,13 @@ func (r *Response) readAll() ([]byte, error) {
 }
 
 // roundTrip makes the one exchange that conn is good for, and takes charge of closing it.
-func (c *Client) roundTrip(ctx context.Context, plain net.Conn, request Request) (*Response, error) {
+func (c *Client) roundTrip(ctx context.Context, plain connection, request Request) (*Response, error) {
 	conn := c.guard(ctx, plain)
-	sendErr := c.send(conn, request)
-	if _, broken := errors.AsType[*net.OpError](sendErr); sendErr != nil && !broken {
+	// A daemon that refuses a request early breaks the connection, but its reply says why.
+	if err := c.send(conn, request); err != nil && !conn.broken {
 		conn.Close()
-		return nil, sendErr
+		return nil, err
 	}
-	// Sending also fails when the daemon refuses early, and then its reply says why.
 	status, response, err := receive(conn)
 	if err != nil {
 		conn.Close()
@@ -104,8 +107,8 @@ func (c *Client) send(conn io.Writer, request Request) error {
 }
 
 func receive(conn io.ReadCloser) (status int, response *Response, err error) {
-	in := textproto.NewReader(bufio.NewReader(conn))
-	line, err := in.ReadLine()
+	in := bufio.NewReader(conn)
+	line, err := readLine(in)
 	if err != nil {
 		return 0, nil, err
 	}
@@ -113,9 +116,15 @@ func receive(conn io.ReadCloser) (status int, response *Response, err error) {
 	if status, err = strconv.Atoi(code); err != nil {
 		return 0, nil, fmt.Errorf("%.40q is not HTTP", line)
 	}
-	header, err := in.ReadMIMEHeader()
-	if err != nil {
-		return 0, nil, err
+	header := Header{}
+	for {
+		if line, err = readLine(in); err != nil {
+			return 0, nil, err
+		} else if line == "" {
+			break
+		}
+		name, value, _ := strings.Cut(line, ": ")
+		header[name] = append(header[name], value)
 	}
 	response = &Response{Header: header, size: -1}
 	content := &body{in: in, Closer: conn, moreChunks: header.Get("Transfer-Encoding") == "chunked"}
@@ -130,10 +139,15 @@ func receive(conn io.ReadCloser) (status int, response *Response, err error) {
 	return status, response, nil
 }
 
+func readLine(in *bufio.Reader) (string, error) {
+	line, err := in.ReadString('\n')
+	return strings.TrimSuffix(line, "\r\n"), err
+}
+
 // body reads the content of a reply, and returns io.EOF only if all of it came.
 type body struct {
 	io.Closer
-	in         *textproto.Reader
+	in         *bufio.Reader
 	left       int64 // In the whole content, or in this chunk.
 	moreChunks bool
 }
@@ -146,7 +160,7 @@ func (b *body) Read(p []byte) (n int, err error) {
 		if b.left == 0 {
 			return 0, io.EOF
 		}
-		n, err = b.in.R.Read(p[:min(int64(len(p)), b.left)])
+		n, err = b.in.Read(p[:min(int64(len(p)), b.left)])
 		b.left -= int64(n)
 	}
 	if errors.Is(err, io.EOF) {
@@ -156,7 +170,7 @@ func (b *body) Read(p []byte) (n int, err error) {
 }
 
 func (b *body) nextChunk() error {
-	line, err := b.in.ReadLine()
+	line, err := readLine(b.in)
 	if err != nil || line == "" { // An empty line ends the chunk before.
 		return err
 	}

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"net"
 	"os"
 	"time"
 )
@@ -24,16 +23,22 @@ const (
 
 var errHung = errors.New(`it does not answer ("spvd stop" ends it)`)
 
+type connection interface {
+	io.ReadWriteCloser
+	SetDeadline(time.Time) error
+}
+
 // guardedConn is a connection that fails when its context ends or the daemon hangs.
 type guardedConn struct {
-	conn   net.Conn
+	conn   connection
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 	unhook func() bool
 	probes *time.Timer
+	broken bool // Whether a read or a write has failed.
 }
 
-func (c *Client) guard(ctx context.Context, conn net.Conn) *guardedConn {
+func (c *Client) guard(ctx context.Context, conn connection) *guardedConn {
 	g := &guardedConn{conn: conn}
 	g.ctx, g.cancel = context.WithCancelCause(ctx)
 	g.unhook = context.AfterFunc(g.ctx, func() { conn.Close() })
@@ -53,6 +58,7 @@ func (g *guardedConn) Write(p []byte) (int, error) { return g.explained(g.conn.W
 
 func (g *guardedConn) explained(n int, err error) (int, error) {
 	if err != nil {
+		g.broken = true
 		err = cmp.Or(context.Cause(g.ctx), err)
 	}
 	return n, err
@@ -61,7 +67,7 @@ func (g *guardedConn) explained(n int, err error) (int, error) {
 func (g *guardedConn) Close() error {
 	g.probes.Stop()
 	g.unhook()
-	g.cancel(net.ErrClosed)
+	g.cancel(os.ErrClosed)
 	return g.conn.Close()
 }
 

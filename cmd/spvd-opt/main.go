@@ -1,3 +1,8 @@
+// A process this short has no use for the runtime's care of GOMAXPROCS or its labels on memory.
+//go:debug containermaxprocs=0
+//go:debug updatemaxprocs=0
+//go:debug decoratemappings=0
+
 // Command spvd-opt is a drop-in for spirv-opt that asks the spvd daemon for each
 // result. Whatever the daemon cannot do, it hands to "spvd opt".
 package main
