@@ -27,8 +27,8 @@ func Reflect(module []byte) (*Interface, error) {
 	result := &Interface{EntryPoints: r.entryPoints(m), Resources: r.resources(m), SpecConstants: r.specConstants(m)}
 	result.PushConstants = r.blocks(m, spirv.StorageClassPushConstant)
 	result.ShaderRecords = r.blocks(m, spirv.StorageClassShaderRecordBufferKHR)
-	for i := 0; i < len(r.referenced); i++ { // The list grows as it is read.
-		result.References = append(result.References, r.block("", r.referenced[i], 0))
+	for len(result.References) < len(r.referenced) { // Describing one may find more.
+		result.References = append(result.References, r.block("", r.referenced[len(result.References)], 0))
 	}
 	if r.err != nil {
 		return nil, r.err
