@@ -11,6 +11,7 @@ const (
 	maxBatchBytes = 8 << 20
 	putOverhead   = 256              // What a put weighs in the queue beside its value.
 	recencyPeriod = 10 * time.Second // How long a use may stay unwritten.
+	shrinkPause   = 10 * time.Minute // After a copy did not fit on the disk.
 )
 
 type put struct {
@@ -75,6 +76,11 @@ func (s *Store) runCommitter() {
 	defer close(s.stopped)
 	ticker := time.NewTicker(recencyPeriod)
 	defer ticker.Stop()
+	_ = s.exclusively(func() error { // The cap may have been lowered, or the file may need repair.
+		s.commitBatch()
+		s.shrinkIfOversized()
+		return nil
+	})
 	for {
 		select {
 		case <-s.wake:
@@ -147,11 +153,21 @@ func (s *Store) commitBatch() int {
 	if len(batch) > 0 {
 		s.noteWrite(err)
 	}
-	// Free pages may be too scattered to use, or the cap may have been lowered.
-	if len(added) > 0 && s.fileSize() > s.maxSize/10*14+minFileSize {
-		s.noteWrite(s.rebuild())
+	if err == nil && len(added) > 0 {
+		s.shrinkIfOversized()
 	}
 	return len(batch)
+}
+
+// shrinkIfOversized is needed when free pages are too scattered to use, or the cap was lowered.
+func (s *Store) shrinkIfOversized() {
+	if s.file == nil || s.file.extent() <= max(s.maxSize/3*4, minFileSize) || time.Now().Before(s.nextShrink) {
+		return
+	}
+	if err := s.rebuild(); err != nil {
+		s.log.Warn("cannot shrink the cache", "file", s.path, "error", err)
+		s.nextShrink = time.Now().Add(shrinkPause)
+	}
 }
 
 // write commits records after making room for them, and returns their entries.

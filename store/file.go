@@ -26,7 +26,8 @@ type file struct {
 }
 
 // openFile opens the database at path, and makes it if it is missing.
-func openFile(path string, maxSize int64) (*file, error) {
+// The file grows in steps of at least growth bytes.
+func openFile(path string, growth int) (*file, error) {
 	f := &file{abandoned: make(chan struct{})}
 	f.abandon = sync.OnceFunc(func() { close(f.abandoned) })
 
@@ -47,7 +48,7 @@ func openFile(path string, maxSize int64) (*file, error) {
 		handle.Close() // A panic leaves it open.
 		return nil, err
 	}
-	db.AllocSize = int(min(maxSize/32, 16<<20))
+	db.AllocSize = growth
 	f.db = db
 	return f, nil
 }
@@ -111,6 +112,12 @@ func transact[T any](f *file, writable bool, body func(*bolt.Tx) (T, error)) (T,
 		})
 		return result, err
 	})
+}
+
+// extent returns the end of the last page ever used. On Windows the file is longer.
+func (f *file) extent() int64 {
+	size, _ := transact(f, false, func(tx *bolt.Tx) (int64, error) { return tx.Size(), nil })
+	return size
 }
 
 // close waits for transactions in progress, but not for ever: their locks may have leaked.

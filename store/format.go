@@ -1,6 +1,7 @@
 package store
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"os"
@@ -78,10 +79,10 @@ func (f *file) catalog() (catalog, error) {
 		if info, err := os.Stat(tx.DB().Path()); err == nil && info.Size() < tx.Size() {
 			return c, fmt.Errorf("%w: cut short", errBrokenFile)
 		}
-		err = tx.Bucket(catalogBucket).ForEach(func(_, row []byte) error {
+		err = tx.Bucket(catalogBucket).ForEach(func(name, row []byte) error {
 			var n [4]uint64
 			switch {
-			case !unseal(row, n[:]):
+			case !unseal(row, n[:]) || !bytes.Equal(name, row[:8]):
 				c.damaged++
 			case len(c.entries) > 0 && n[0] <= c.entries[len(c.entries)-1].id:
 				return fmt.Errorf("%w: catalog out of order", errBrokenFile)

@@ -2,9 +2,7 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 )
 
@@ -41,13 +39,7 @@ func (s *Store) Trim(size int64) (Report, error) {
 
 // Clear removes all entries and gives their room back, also on a full disk.
 func (s *Store) Clear() (Report, error) {
-	return s.shrink(0, func() error {
-		_ = s.closeFile() // Nothing in it is needed any more.
-		if err := os.Remove(s.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		return s.rebuild()
-	})
+	return s.shrink(0, s.reset)
 }
 
 func (s *Store) shrink(size int64, replaceFile func() error) (Report, error) {

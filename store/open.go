@@ -58,7 +58,6 @@ func Open(dir string, options Options) (*Store, error) {
 	if err := s.load(); err != nil {
 		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), s.release())
 	}
-	s.wakeCommitter() // The cap may have been lowered, or the file may need repair.
 	go s.runCommitter()
 	return s, nil
 }
@@ -115,7 +114,7 @@ func (s *Store) load() error {
 }
 
 func (s *Store) loadFile() error {
-	f, err := openFile(s.path, s.maxSize)
+	f, err := openFile(s.path, s.growth())
 	if err != nil {
 		return err
 	}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,13 +20,30 @@ func (s *Store) repair() error {
 		return nil
 	}
 	err := s.rebuild()
-	if err != nil && errors.Is(cause, errSuspect) && s.file != nil {
-		s.mu.Lock()
-		s.broken = nil // With no room for a copy, a suspect file is better than none.
-		s.mu.Unlock()
+	if err == nil || s.file == nil {
+		return err
+	}
+	// There is no room for a copy. A suspect file is then better than none, but a broken one is not.
+	s.mu.Lock()
+	s.broken = nil
+	s.mu.Unlock()
+	if errors.Is(cause, errSuspect) {
 		return nil
 	}
-	return err
+	s.log.Warn("removed a broken cache file", "file", s.path, "cause", cause)
+	return s.reset()
+}
+
+// reset replaces the file by an empty one, and frees its room first. The caller holds writing.
+func (s *Store) reset() error {
+	s.mu.Lock()
+	s.index.evict(0)
+	s.mu.Unlock()
+	_ = s.closeFile() // Nothing in it is needed any more.
+	if err := os.Remove(s.path); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	return s.rebuild()
 }
 
 // rebuild copies every entry that can be read to a new file, which takes the
@@ -60,7 +78,7 @@ func (s *Store) writeCopy(entries []entry) (copied []entry, err error) {
 	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
 		return nil, err
 	}
-	f, err := openFile(s.path+newSuffix, s.maxSize)
+	f, err := openFile(s.path+newSuffix, 0)
 	if err != nil {
 		return nil, err
 	}
@@ -103,7 +121,7 @@ func (s *Store) swap(copied []entry) error {
 	s.file, s.broken = nil, nil
 	err := os.Rename(s.path+newSuffix, s.path)
 	if err == nil {
-		s.file, err = openFile(s.path, s.maxSize)
+		s.file, err = openFile(s.path, s.growth())
 	}
 	if err != nil {
 		s.index.evict(0)

@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"os"
 	"sync"
+	"time"
 
 	"github.com/gofrs/flock"
 )
@@ -44,8 +45,9 @@ type Store struct {
 	wake    chan struct{} // Tells the committer that there is work.
 	stopped chan struct{} // Closed when the committer has ended.
 
-	writing  sync.Mutex // Held by whoever changes the file. Taken before mu.
-	writeErr error      // Of the last commit. Guarded by writing.
+	writing    sync.Mutex // Held by whoever changes the file. Taken before mu.
+	writeErr   error      // Of the last commit. Guarded by writing.
+	nextShrink time.Time  // Guarded by writing.
 
 	mu         sync.Mutex // Not held across transactions.
 	room       sync.Cond  // Signals that Put need wait no longer.
@@ -169,3 +171,6 @@ func (s *Store) fileSize() int64 {
 	}
 	return info.Size()
 }
+
+// growth is the step by which the file grows. Each step costs a sync.
+func (s *Store) growth() int { return int(min(s.maxSize/32, 1<<20)) }

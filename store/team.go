@@ -14,8 +14,9 @@ import (
 )
 
 const (
-	requestTimeout = 5 * time.Second // After this long a server counts as failed.
-	lookupBatch    = 64              // Keys in one request.
+	lookupTimeout  = 5 * time.Second  // After this long a server counts as failed.
+	uploadTimeout  = 30 * time.Second // Nobody waits for an upload, so it may sit out a stall.
+	lookupBatch    = 64               // Keys in one request.
 	uploaders      = 4
 	maxUploads     = 1 << 14
 	maxUploadBytes = 64 << 20
@@ -131,7 +132,7 @@ func (t *Team) upload(p put) bool {
 		return false
 	}
 	r := newRecord(p.key, p.value, codecZstd)
-	timeout := requestTimeout + time.Duration(len(r)>>18)*time.Second // A slow link moves 256 KiB a second.
+	timeout := uploadTimeout + time.Duration(len(r)>>18)*time.Second // A slow link moves 256 KiB a second.
 	return t.request(&t.writes, timeout, func(ctx context.Context) error { return t.server.Put(ctx, blobName(p.key), r) }) == nil
 }
 
@@ -208,12 +209,26 @@ func (t *Team) Close(ctx context.Context) error {
 		t.uploading.Wait()
 		close(finished)
 	}()
-	var err error
-	select {
-	case <-finished:
-	case <-ctx.Done():
-		err = fmt.Errorf("team cache %s: uploads left unfinished: %w", t.name, ctx.Err())
-	}
+	err := t.await(ctx, finished)
 	t.cancel()
 	return errors.Join(err, t.server.Close())
+}
+
+// await gives up early on a server that has failed to answer a look-up.
+func (t *Team) await(ctx context.Context, finished <-chan struct{}) error {
+	for tick := time.Tick(50 * time.Millisecond); ; {
+		select {
+		case <-finished:
+			return nil
+		case <-ctx.Done():
+			return fmt.Errorf("team cache %s: uploads left unfinished: %w", t.name, ctx.Err())
+		case <-tick:
+			t.mu.Lock()
+			failed := t.reads.paused(time.Now())
+			t.mu.Unlock()
+			if failed {
+				return nil
+			}
+		}
+	}
 }

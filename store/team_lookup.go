@@ -36,9 +36,9 @@ func (t *Team) GetMany(ctx context.Context, keys []Key, wait time.Duration) map[
 	defer cancel()
 	answers := make(chan answer, len(keys))
 	if await {
-		go t.lookUp(slices.Clone(keys), max(wait, requestTimeout), ctx.Done(), answers)
+		go t.lookUp(slices.Clone(keys), max(wait, lookupTimeout), ctx.Done(), answers)
 	} else if ask {
-		go t.lookUp([]Key{keys[0]}, requestTimeout, nil, answers)
+		go t.lookUp([]Key{keys[0]}, lookupTimeout, nil, answers)
 	}
 
 	values := map[Key][]byte{}

@@ -1,0 +1,112 @@
+//go:build unix
+
+package store
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/minio/minio-go/v7"
+	"github.com/minio/minio-go/v7/pkg/credentials"
+	"github.com/redis/go-redis/v9"
+)
+
+const secret, wrongSecret = "correct-horse", "battery-staple"
+
+// A testServer is a real Redis or S3 server on loopback.
+type testServer struct {
+	url     string
+	process *os.Process
+}
+
+func freePorts(t *testing.T, count int) (ports []string) {
+	for range count {
+		listener, err := net.Listen("tcp", "127.0.0.1:0")
+		must(t, err)
+		defer listener.Close()
+		ports = append(ports, strconv.Itoa(listener.Addr().(*net.TCPAddr).Port))
+	}
+	return ports
+}
+
+func startProgram(t *testing.T, name string, args ...string) *os.Process {
+	if _, err := exec.LookPath(name); err != nil {
+		if os.Getenv("CI") == "true" {
+			t.Fatal(err)
+		}
+		t.Skipf("%s is not installed", name)
+	}
+	cmd := exec.CommandContext(t.Context(), name, args...)
+	cmd.Dir = t.TempDir()
+	cmd.Env = []string{"HOME=" + cmd.Dir}
+	var output strings.Builder
+	cmd.Stdout, cmd.Stderr = &output, &output
+	must(t, cmd.Start())
+	t.Cleanup(func() {
+		_ = cmd.Wait()
+		if t.Failed() {
+			t.Logf("%s said:\n%s", name, output.String())
+		}
+	})
+	return cmd.Process
+}
+
+func startRedis(t *testing.T, args ...string) (testServer, *redis.Client) {
+	port := freePorts(t, 1)[0]
+	process := startProgram(t, "redis-server",
+		append([]string{"--bind", "127.0.0.1", "--port", port, "--save", "", "--requirepass", secret}, args...)...)
+	admin := redis.NewClient(&redis.Options{Addr: "127.0.0.1:" + port, Password: secret, MaxRetries: -1, DialerRetries: 1})
+	t.Cleanup(func() { admin.Close() })
+	eventually(t, "Redis listens", func() bool {
+		conn, err := net.Dial("tcp", admin.Options().Addr)
+		return err == nil && conn.Close() == nil
+	})
+	return testServer{fmt.Sprintf("redis://:%s@127.0.0.1:%s?prefix=team", secret, port), process}, admin
+}
+
+// startS3 also puts credentials in the environment, and hides the user's own.
+func startS3(t *testing.T) testServer {
+	dir := t.TempDir()
+	for _, variable := range os.Environ() {
+		if name, _, _ := strings.Cut(variable, "="); strings.HasPrefix(name, "AWS_") {
+			t.Setenv(name, "")
+		}
+	}
+	t.Setenv("AWS_CONFIG_FILE", filepath.Join(dir, "config"))
+	t.Setenv("AWS_SHARED_CREDENTIALS_FILE", filepath.Join(dir, "credentials"))
+	t.Setenv("AWS_ACCESS_KEY_ID", "tester")
+	t.Setenv("AWS_SECRET_ACCESS_KEY", secret)
+
+	config := filepath.Join(dir, "s3.json")
+	must(t, os.WriteFile(config, fmt.Appendf(nil, `{"identities": [{"name": "tester", "actions": ["Admin", "Read", "Write", "List"],
+		"credentials": [{"accessKey": "tester", "secretKey": %q}]}]}`, secret), 0o600))
+	args := []string{"-logtostderr", "server", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-dir=.", "-master.telemetry=false", "-master.peers=none",
+		"-master.volumeSizeLimitMB=64", "-volume.max=32", "-volume.minFreeSpace=0", "-filer.localSocket=filer.sock",
+		"-s3", "-s3.config=" + config, "-s3.localSocket=s3.sock", "-s3.port.iceberg=0"}
+	ports := freePorts(t, 8)
+	for i, part := range []string{"s3", "master", "volume", "filer"} {
+		args = append(args, "-"+part+".port="+ports[2*i], "-"+part+".port.grpc="+ports[2*i+1])
+		t.Cleanup(func() { os.Remove("/tmp/seaweedfs-" + part + "-grpc-" + ports[2*i+1] + ".sock") }) // No flag moves these.
+	}
+	process := startProgram(t, "weed", args...)
+
+	endpoint := "127.0.0.1:" + ports[0]
+	admin, err := minio.New(endpoint, &minio.Options{Creds: credentials.NewStaticV4("tester", secret, ""), Region: "us-east-1", MaxRetries: 1})
+	must(t, err)
+	eventually(t, "S3 takes an object", func() bool {
+		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+		defer cancel()
+		_ = admin.MakeBucket(ctx, "shaders", minio.MakeBucketOptions{})
+		_, err := admin.PutObject(ctx, "shaders", "ready", strings.NewReader("yes"), 3, minio.PutObjectOptions{})
+		return err == nil
+	})
+	return testServer{"s3://shaders/team/cache?endpoint=http://" + endpoint, process}
+}
