@@ -15,11 +15,10 @@ import (
 // serveEvents streams server-sent events. An id without data tells
 // the subscriber where it stands: at first, and after events of other roots.
 func (s *server) serveEvents(w http.ResponseWriter, r *http.Request) error {
-	query, err := readPathQuery(r, "root")
+	root, err := optionalPath(r, "root")
 	if err != nil {
 		return err
 	}
-	root := query.Get("root")
 	if root != "" {
 		root = project.Resolve(root)
 	}

@@ -2,12 +2,12 @@ package daemon
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"path/filepath"
 	"strconv"
 	"time"
@@ -112,8 +112,8 @@ func firstScan(ctx context.Context, watch *watches.Watch, report func(client.Wat
 }
 
 func (s *server) serveUnwatch(w http.ResponseWriter, r *http.Request) error {
-	query, err := readPathQuery(r, "path")
-	if err != nil {
+	query, err := readQuery(r, "path")
+	if err = cmp.Or(err, checkAbsolute(query.Get("path"))); err != nil {
 		return err
 	}
 	if err := s.watches.Remove(query.Get("path")); err != nil {
@@ -124,11 +124,11 @@ func (s *server) serveUnwatch(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) serveSync(w http.ResponseWriter, r *http.Request) error {
-	query, err := readPathQuery(r, "path")
+	path, err := optionalPath(r, "path")
 	if err != nil {
 		return err
 	}
-	summary, err := s.watches.Sync(r.Context(), query.Get("path"))
+	summary, err := s.watches.Sync(r.Context(), path)
 	if err != nil {
 		return watchRefusal(err)
 	}
@@ -136,8 +136,8 @@ func (s *server) serveSync(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) serveResult(w http.ResponseWriter, r *http.Request) error {
-	query, err := readPathQuery(r, "path", "variant")
-	if err != nil {
+	query, err := readQuery(r, "path", "variant")
+	if err = cmp.Or(err, checkAbsolute(query.Get("path"))); err != nil {
 		return err
 	}
 	module, stale, err := s.watches.Get(r.Context(), query.Get("path"), query.Get("variant"))
@@ -154,13 +154,20 @@ func (s *server) serveResult(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// readPathQuery is readQuery for a route whose first parameter, if given, is a path.
-func readPathQuery(r *http.Request, known ...string) (url.Values, error) {
-	query, err := readQuery(r, known...)
-	if path := query.Get(known[0]); path != "" && !filepath.IsAbs(path) {
-		return nil, refuse(http.StatusBadRequest, fmt.Errorf("%s: the path must be absolute", path))
+// optionalPath reads the query of a route whose only parameter is a path that may be left out.
+func optionalPath(r *http.Request, name string) (string, error) {
+	query, err := readQuery(r, name)
+	if err == nil && query.Get(name) != "" {
+		err = checkAbsolute(query.Get(name))
 	}
-	return query, err
+	return query.Get(name), err
+}
+
+func checkAbsolute(path string) error {
+	if !filepath.IsAbs(path) {
+		return refuse(http.StatusBadRequest, fmt.Errorf("%q is not an absolute path", path))
+	}
+	return nil
 }
 
 func watchRefusal(err error) error {

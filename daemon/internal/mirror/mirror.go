@@ -60,10 +60,11 @@ type Mirror struct {
 	cancel   context.CancelFunc
 	running  sync.WaitGroup
 
-	mu         sync.Mutex
-	folders    map[string]map[string]*file // The known files, by folder and then by whole name.
-	unreadable map[string]error            // By folder.
-	queue      queue
+	mu          sync.Mutex
+	folders     map[string]map[string]*file // The known files, by folder and then by whole name.
+	unreadable  map[string]error            // By folder.
+	scannedOnce bool
+	queue       queue
 }
 
 // Start begins to follow root. The file ledgerPath remembers what was published, for

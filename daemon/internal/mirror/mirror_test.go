@@ -244,6 +244,9 @@ func TestEditOvertakesAScan(t *testing.T) {
 	f.write("new.spv", module(2))
 	f.write("40.spv", module(3))
 	f.awaitMirror(serials{"new.spv": 2, "40.spv": 3})
+	f.write("../folder/new.spv", module(4))
+	f.rename("../folder", "folder")
+	f.awaitMirror(serials{"new.spv": 2, "40.spv": 3, "folder/new.spv": 4})
 }
 
 func TestLaterWriteSupersedesARunningJob(t *testing.T) {

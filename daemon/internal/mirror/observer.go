@@ -1,6 +1,9 @@
 package mirror
 
-import "maps"
+import (
+	"maps"
+	"time"
+)
 
 // observer queues the files that the watcher casts doubt on.
 type observer struct{ *Mirror }
@@ -48,6 +51,8 @@ func (m observer) compare(name string) {
 	switch f := m.file(name); {
 	case f.seen.announced && now != f.seen.stamp:
 		m.enqueue(f, edited)
+	case m.scannedOnce && now.recent(time.Now()) && !f.busy() && f.seen.stamp == (stamp{}): // As in a new folder, which has no watch at first.
+		m.enqueue(f, created)
 	case err != nil || now != f.seen.stamp || !f.seen.trusted || !intact:
 		m.enqueue(f, scanned)
 	}
@@ -56,6 +61,7 @@ func (m observer) compare(name string) {
 func (m observer) Scanned(folders map[string]bool) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	m.scannedOnce = true
 	maps.DeleteFunc(m.unreadable, func(folder string, _ error) bool { return !folders[folder] })
 	for folder, files := range m.folders {
 		if !folders[folder] {

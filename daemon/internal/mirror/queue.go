@@ -25,7 +25,7 @@ type urgency uint8
 
 const (
 	scanned urgency = iota
-	created         // An event for a new file.
+	created         // A file that has just been made.
 	edited          // A change to a file that subscribers know.
 )
 

@@ -23,6 +23,10 @@ type stamp struct {
 // A write within it of the last one may leave the stamp as it is.
 const clockGrain = 2 * time.Second
 
+func (s stamp) recent(now time.Time) bool {
+	return now.Sub(time.Unix(0, s.changed)).Abs() <= clockGrain
+}
+
 type source struct {
 	bytes   []byte
 	stamp   stamp
@@ -55,7 +59,7 @@ func (m *Mirror) readSource(name string) (source, error) {
 	if err != nil {
 		return source{stamp: before}, errors.New(cause(err))
 	}
-	return source{bytes, before, start.Sub(time.Unix(0, before.changed)).Abs() > clockGrain}, nil
+	return source{bytes, before, !before.recent(start)}, nil
 }
 
 // behindLink tells whether the way to name leads through a link, which no scan would follow.

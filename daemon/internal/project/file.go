@@ -126,6 +126,9 @@ func (p *Project) parseRoot(key string, table rootTable) (*Root, error) {
 	if slices.ContainsFunc(p.Roots, func(other *Root) bool { return other.Path == root.Path }) {
 		return nil, p.errorf(key+".path", "%q is a root already", table.Path)
 	}
+	if slices.ContainsFunc(p.Roots, func(other *Root) bool { return other.Out == root.Out }) {
+		return nil, p.errorf(key+".out", "%q is the out of another root", table.Out)
+	}
 	var err error
 	if root.include, err = p.parseGlobs(key+".include", table.Include); err != nil {
 		return nil, err

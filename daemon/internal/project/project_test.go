@@ -94,6 +94,7 @@ func TestMistakesNameTheirLine(t *testing.T) {
 		root + "exclude = [\n'a',\n'[b',\n]":       `:6: "[b" is not a valid glob`,
 		root + "exclude = ['!a']":                  `:4: "!a": globs have no negation`,
 		root + "\n[[root]]\nout = 'x'":             ":5: a [[root]] needs a path and an out",
+		root + "[[root]]\npath = 'b'\nout = 'out'": `:6: "out" is the out of another root`,
 		root + root:                                `:5: "src" is a root already`,
 		root + "[[root]]\npath = 'b'\nout = 'src'": ":6: ",
 		"\nroot = [{path = 'a', out = 'b'},\n {path = 'c', out = 'c'}]":       ":3: ",

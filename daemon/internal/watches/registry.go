@@ -193,6 +193,8 @@ func (r *Registry) checkOverlap(root *project.Root, except *Watch) error {
 		case w == except:
 		case m.Root.Path == root.Path:
 			return fmt.Errorf("%s: watched already; unwatch %s first", root.Path, w.key())
+		case m.Root.Out == root.Out && root.Out != "":
+			return fmt.Errorf("%s: it is the mirror of %s already", root.Out, m.Root.Path)
 		case root.Feeds(m.Root) && m.Root.Feeds(root):
 			return fmt.Errorf("%s: this watch and that of %s would each write among the other's sources", root.Path, m.Root.Path)
 		}
