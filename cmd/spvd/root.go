@@ -47,6 +47,7 @@ func rootCommand() *cobra.Command {
 		disCommand(),
 		asCommand(),
 		reflectCommand(),
+		benchCommand(),
 
 		versionCommand(),
 	)
