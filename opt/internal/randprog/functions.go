@@ -32,10 +32,10 @@ type body struct {
 type surroundings struct {
 	loopMerge, loopContinue, switchMerge *target
 
-	depth    int
-	turns    int  // How often the code can run in one call.
-	noReturn bool // In a continue construct.
-	straight bool // In a loop header, which is one block.
+	depth      int
+	turns      int  // How often the code can run in one call.
+	inContinue bool // In a continue construct, which nothing may leave early.
+	straight   bool // In a loop header, which is one block.
 }
 
 func (g *generator) callee(seeds []uint64) *function {

@@ -217,7 +217,7 @@ func (g *generator) beginContinue(l *loop) (reached bool) {
 		return false
 	}
 	g.begin(l.continuing)
-	g.loopMerge, g.loopContinue, g.noReturn = nil, nil, true
+	g.loopMerge, g.loopContinue, g.inContinue = nil, nil, true
 	if f, ok := g.affordable(nil); ok && g.oneIn(4) {
 		g.callStatement(f)
 	}
@@ -263,7 +263,7 @@ func (g *generator) forLoop(l *loop, inHeader bool) {
 func (g *generator) whileLoop(l *loop) {
 	g.endHeader(l)
 	if g.oneIn(2) {
-		g.simpleStatement()
+		g.use(g.remembered(g.someType()))
 	}
 	condition, goesOn := g.test(l.counter)
 	g.branchOut(condition, l.merge, !goesOn)

@@ -157,14 +157,15 @@ func (g *generator) selection(condition value, then, otherwise func()) {
 	g.begin(merge)
 }
 
-// arm emits statements that may end in a break, continue or return.
+// arm emits statements that may end in a break, continue or return. If all arms do,
+// their merge is unreachable, and a continue construct must have no such dead end.
 func (g *generator) arm() {
 	g.statements()
 	switch exits := g.exits(); {
-	case !g.live():
+	case !g.live() || g.inContinue:
 	case len(exits) > 0 && g.oneIn(3):
 		g.jump(pick(g, exits...))
-	case !g.noReturn && g.oneIn(10):
+	case g.oneIn(10):
 		g.leave()
 	}
 }
@@ -178,7 +179,7 @@ func (g *generator) conditionalExit() {
 	switch {
 	case len(exits) > 0 && !g.oneIn(4):
 		g.branchOut(g.condition(), pick(g, exits...), g.oneIn(2))
-	case g.noReturn:
+	case g.inContinue:
 		g.simpleStatement()
 	case g.model == spirv.ExecutionModelFragment && g.oneIn(3):
 		g.selection(g.chance(3), g.kill, nil)
