@@ -138,13 +138,13 @@ func (r *Result) Refines(original *Result) error {
 func (m Memory) defines(offset int) bool { return offset < len(m.Bytes) && !m.Undefined[offset] }
 
 func (m Memory) word(offset int) string {
-	text := "0x"
+	text := []byte("0x")
 	for i := offset | 3; i >= offset&^3; i-- {
 		if m.defines(i) {
-			text += fmt.Sprintf("%02x", m.Bytes[i])
+			text = fmt.Appendf(text, "%02x", m.Bytes[i])
 		} else {
-			text += "??"
+			text = append(text, "??"...)
 		}
 	}
-	return text
+	return string(text)
 }
