@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"sync"
 )
 
 // BatchJob is the line of JSON before each module in a request to POST /v1/batch.
@@ -25,19 +26,25 @@ type BatchResult struct {
 }
 
 // OptimizeAll sends jobs as one request, which the daemon looks up in the team
-// tier at once, and calls done for each in the order in which they finish. If it
-// returns an error, some jobs have had no call.
+// tier at once, and calls done for each in the order in which they finish. A result's
+// Module is valid only during the call. If OptimizeAll fails, some jobs have had no call.
 func (c *Client) OptimizeAll(ctx context.Context, jobs []Job, done func(index int, result *Result, err error)) error {
-	body, err := encodeBatch(jobs)
-	if err != nil {
-		return err
+	request := Request{Method: "POST", Path: "/v1/batch"}
+	for _, job := range jobs {
+		line, err := json.Marshal(BatchJob{job, len(job.Module)})
+		if err != nil {
+			return err
+		}
+		request.moreBody = append(request.moreBody, append(line, '\n'), job.Module)
 	}
+	buffer := moduleBuffers.Get().(*bytes.Buffer)
+	defer moduleBuffers.Put(buffer)
 	answered := make([]bool, len(jobs))
-	return c.exchange(ctx, Request{Method: "POST", Path: "/v1/batch", Body: body}, func(response *Response) error {
+	return c.exchange(ctx, request, func(response *Response) error {
 		defer response.Body.Close()
 		replies := bufio.NewReader(response.Body)
 		for range jobs {
-			reply, err := readBatchResult(replies)
+			reply, err := readBatchResult(replies, buffer)
 			switch {
 			case err != nil:
 				return err
@@ -57,23 +64,8 @@ func (c *Client) OptimizeAll(ctx context.Context, jobs []Job, done func(index in
 	})
 }
 
-func encodeBatch(jobs []Job) ([]byte, error) {
-	const usualLine = 256
-	size := 0
-	for _, job := range jobs {
-		size += usualLine + len(job.Module)
-	}
-	body := bytes.NewBuffer(make([]byte, 0, size))
-	for _, job := range jobs {
-		if err := json.NewEncoder(body).Encode(BatchJob{job, len(job.Module)}); err != nil {
-			return nil, err
-		}
-		body.Write(job.Module)
-	}
-	return body.Bytes(), nil
-}
-
-func readBatchResult(replies *bufio.Reader) (reply BatchResult, err error) {
+// readBatchResult reads the next result, with its module in buffer.
+func readBatchResult(replies *bufio.Reader, buffer *bytes.Buffer) (reply BatchResult, err error) {
 	line, err := replies.ReadBytes('\n')
 	if err != nil {
 		return reply, err
@@ -81,7 +73,12 @@ func readBatchResult(replies *bufio.Reader) (reply BatchResult, err error) {
 	if err := json.Unmarshal(line, &reply); err != nil {
 		return reply, err
 	}
-	reply.Module = make([]byte, max(reply.Size, 0))
+	size := max(reply.Size, 0)
+	buffer.Grow(size)
+	reply.Module = buffer.AvailableBuffer()[:size]
 	_, err = io.ReadFull(replies, reply.Module)
 	return reply, err
 }
+
+// moduleBuffers spares each result of a batch fresh memory, which costs more than filling it.
+var moduleBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}

@@ -28,6 +28,8 @@ type Request struct {
 	Body    []byte
 	Stream  io.Reader // A body of unknown size, in place of Body. It cannot be sent again.
 	NoStart bool      // Fail with ErrNotRunning rather than start a daemon.
+
+	moreBody [][]byte // Follows Body, and saves joining the parts of a batch.
 }
 
 // Response is a successful reply.
@@ -78,7 +80,8 @@ func (c *Client) roundTrip(ctx context.Context, plain connection, request Reques
 }
 
 func (c *Client) send(conn io.Writer, request Request) error {
-	out := bufio.NewWriter(conn)
+	const page, mostPages = 4 << 10, 16
+	out := bufio.NewWriterSize(conn, page*min(1+len(request.moreBody), mostPages))
 	out.WriteString(cmp.Or(request.Method, "GET") + " " + request.Path + "?" + request.Query.Encode() + " HTTP/1.1\r\n")
 	header := func(name, value string) { out.WriteString(name + ": " + value + "\r\n") }
 	header("Host", "spvd")
@@ -94,8 +97,15 @@ func (c *Client) send(conn io.Writer, request Request) error {
 		header(name, value)
 	}
 	if request.Stream == nil {
-		header("Content-Length", strconv.Itoa(len(request.Body))+"\r\n")
+		size := len(request.Body)
+		for _, part := range request.moreBody {
+			size += len(part)
+		}
+		header("Content-Length", strconv.Itoa(size)+"\r\n")
 		out.Write(request.Body)
+		for _, part := range request.moreBody {
+			out.Write(part)
+		}
 		return out.Flush()
 	}
 	header("Transfer-Encoding", "chunked\r\n")

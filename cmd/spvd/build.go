@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"os"
@@ -20,7 +21,7 @@ import (
 // the team tier, and small enough that reading, optimizing and writing overlap.
 const (
 	batchJobs  = 32
-	batchBytes = 8 << 20
+	batchBytes = 1 << 20
 )
 
 func buildCommand() *cobra.Command {
@@ -74,11 +75,10 @@ func runJobs(cmd *cobra.Command, jobs []job, errs ...error) error {
 	if err != nil {
 		return err
 	}
-	collectGarbageLazily()
 	b := &builder{daemon: daemon, folder: folder, progress: newProgress(len(jobs), errs)}
 	daemon.Notify = b.progress.warn
-	inParallel(runtime.GOMAXPROCS(0)+1, slices.Collect(slices.Chunk(jobs, batchJobs)), func(jobs []job) {
-		b.build(cmd.Context(), jobs)
+	inParallel(runtime.GOMAXPROCS(0)+1, slices.Collect(slices.Chunk(jobs, batchJobs)), func(buffer *bytes.Buffer, jobs []job) {
+		b.build(cmd.Context(), buffer, jobs)
 	})
 	return b.progress.summarize(true)
 }
@@ -90,25 +90,26 @@ type builder struct {
 	progress   *progress
 }
 
-// build reads jobs, and sends them in one batch unless they are large.
-func (b *builder) build(ctx context.Context, jobs []job) {
+// build reads jobs into buffer, and sends them in one batch unless they are large.
+func (b *builder) build(ctx context.Context, buffer *bytes.Buffer, jobs []job) {
+	buffer.Grow(2 * batchBytes)
 	var batch []job
 	var requests []client.Job
-	size := 0
 	for _, j := range jobs {
-		module, ok := b.progress.read(j)
+		module, ok := b.progress.read(buffer, j)
 		if !ok {
 			continue
-		}
-		if size += len(module); size > batchBytes {
-			b.send(ctx, batch, requests)
-			batch, requests, size = nil, nil, len(module)
 		}
 		path := j.source
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(b.folder, path)
 		}
 		batch, requests = append(batch, j), append(requests, client.Job{Path: path, Flags: j.flags, Module: module})
+		if buffer.Len() >= batchBytes {
+			b.send(ctx, batch, requests)
+			batch, requests = nil, nil
+			buffer.Reset()
+		}
 	}
 	b.send(ctx, batch, requests)
 }
@@ -122,6 +123,7 @@ func (b *builder) send(ctx context.Context, batch []job, requests []client.Job) 
 	}
 	if len(batch) > 0 && !b.daemonLost.Load() {
 		if err := b.daemon.OptimizeAll(ctx, requests, finish); err != nil && !b.daemonLost.Swap(true) {
+			collectGarbageLazily()
 			b.progress.warn(fmt.Sprintf("%v; optimizing without the cache", err))
 		}
 	}

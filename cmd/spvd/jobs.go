@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"io/fs"
 	"os"
@@ -52,14 +53,17 @@ func isFile(path string, entry fs.DirEntry) bool {
 	return err == nil && target.Mode().IsRegular()
 }
 
-// inParallel calls work for each item, in order, on so many goroutines.
-func inParallel[Item any](goroutines int, items []Item, work func(Item)) {
+// inParallel calls work for each item, in order, on so many goroutines. Each has
+// a buffer to lend, since fresh memory costs more than reading a file into it.
+func inParallel[Item any](goroutines int, items []Item, work func(*bytes.Buffer, Item)) {
 	var taken atomic.Int64
 	var workers sync.WaitGroup
 	for range min(goroutines, len(items)) {
 		workers.Go(func() {
+			var buffer bytes.Buffer
 			for next := int(taken.Add(1)); next <= len(items); next = int(taken.Add(1)) {
-				work(items[next-1])
+				buffer.Reset()
+				work(&buffer, items[next-1])
 			}
 		})
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"context"
 	"os"
 	"runtime"
@@ -82,8 +83,8 @@ func runOpt(cmd *cobra.Command, arguments []string) error {
 
 	jobs, walkErrs := findModules(input, output)
 	progress := newProgress(len(jobs), walkErrs)
-	inParallel(threads, jobs, func(j job) {
-		if module, ok := progress.read(j); ok {
+	inParallel(threads, jobs, func(buffer *bytes.Buffer, j job) {
+		if module, ok := progress.read(buffer, j); ok {
 			result, err := optimizeHere(cmd.Context(), module, config)
 			progress.finish(j, len(module), result, err)
 		}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -42,9 +43,9 @@ func newProgress(jobs int, errs []error) *progress {
 	return p
 }
 
-// read returns the source of j. If it cannot, j is finished.
-func (p *progress) read(j job) ([]byte, bool) {
-	module, err := cli.ReadModule(j.source)
+// read adds the source of j to buffer and returns it. If it cannot, j is finished.
+func (p *progress) read(buffer *bytes.Buffer, j job) ([]byte, bool) {
+	module, err := cli.ReadModuleInto(buffer, j.source)
 	if err != nil {
 		p.fail(err)
 	}

@@ -37,15 +37,18 @@ func FileError(name string, err error) error {
 
 // ReadModule reads the file at path, or standard input for "-", unless it is
 // too large to be a module. An error names the file.
-func ReadModule(path string) ([]byte, error) {
-	module, err := readModule(path)
+func ReadModule(path string) ([]byte, error) { return ReadModuleInto(new(bytes.Buffer), path) }
+
+// ReadModuleInto is ReadModule with the module's room taken from the end of buffer.
+func ReadModuleInto(buffer *bytes.Buffer, path string) ([]byte, error) {
+	module, err := readModule(buffer, path)
 	if err != nil {
 		return nil, FileError(InputName(path), err)
 	}
 	return module, nil
 }
 
-func readModule(path string) (_ []byte, err error) {
+func readModule(buffer *bytes.Buffer, path string) (_ []byte, err error) {
 	file := os.Stdin
 	if path != "-" {
 		if file, err = os.Open(path); err != nil {
@@ -59,13 +62,14 @@ func readModule(path string) (_ []byte, err error) {
 	} else if info.Size() > maxModuleSize {
 		return nil, errTooLarge
 	}
-	module := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
-	if _, err := module.ReadFrom(io.LimitReader(file, maxModuleSize+1)); err != nil {
+	start := buffer.Len()
+	buffer.Grow(int(info.Size()) + bytes.MinRead)
+	if size, err := buffer.ReadFrom(io.LimitReader(file, maxModuleSize+1)); err != nil {
 		return nil, err
-	} else if module.Len() > maxModuleSize {
+	} else if size > maxModuleSize {
 		return nil, errTooLarge
 	}
-	return module.Bytes(), nil
+	return buffer.Bytes()[start:], nil
 }
 
 // WriteFile writes data to path, or to standard output for "-". A file is
