@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -152,7 +153,7 @@ func (c *Client) Stop(ctx context.Context) error {
 		return err
 	}
 	if err := c.kill(); err != nil {
-		return fmt.Errorf("the daemon hangs and cannot be ended: %w", err)
+		return fmt.Errorf("the daemon does not answer and cannot be ended: %w", err)
 	}
 	c.markHung(false)
 	return c.awaitExit(ctx)
@@ -192,7 +193,11 @@ func (c *Client) kill() error {
 	if err != nil {
 		return err
 	}
-	pid, err := strconv.ParseUint(string(bytes.TrimSpace(text)), 10, 31)
+	number, host, _ := strings.Cut(strings.TrimSpace(string(text)), " ")
+	if here, _ := os.Hostname(); host != here {
+		return fmt.Errorf("it runs on the host %q", host)
+	}
+	pid, err := strconv.ParseUint(number, 10, 31)
 	if err != nil {
 		return err
 	}

@@ -8,7 +8,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
-	"strconv"
+	"strings"
 	"sync"
 	"time"
 
@@ -48,7 +48,8 @@ func claimFolder(ctx context.Context, settings *client.Settings) (_ *claim, err 
 		return nil, errors.Join(err, c.lock.Close())
 	}
 	// "spvd stop" ends a hung daemon by this pid. A full disk leaves it empty, never stale.
-	_ = os.WriteFile(c.pidPath, []byte(strconv.Itoa(os.Getpid())+"\n"), 0o600)
+	host, _ := os.Hostname()
+	_ = os.WriteFile(c.pidPath, fmt.Appendf(nil, "%d %s\n", os.Getpid(), host), 0o600)
 	return c, nil
 }
 
@@ -61,11 +62,24 @@ func (c *claim) acquire(ctx context.Context) error {
 			conn.Close()
 			return fmt.Errorf("a daemon is already running on %s", c.socketPath)
 		}
+		if host := c.otherHost(); host != "" && time.Since(began) > 100*time.Millisecond { // Not a stale name, then.
+			return fmt.Errorf("%s is in use on the host %s: give each machine an SPVD_DIR of its own", filepath.Dir(c.pidPath), host)
+		}
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 	}
 	return fmt.Errorf("another daemon holds %s", c.lock.Path())
+}
+
+// otherHost names the machine of the last holder if that is not this one, as with a shared home folder.
+func (c *claim) otherHost() string {
+	text, _ := os.ReadFile(c.pidPath)
+	_, host, _ := strings.Cut(strings.TrimSpace(string(text)), " ")
+	if here, _ := os.Hostname(); host == here {
+		return ""
+	}
+	return host
 }
 
 func (c *claim) listen() (net.Listener, error) {

@@ -34,6 +34,22 @@ func TestSecondDaemonLeavesTheFirstAlone(t *testing.T) {
 	d.mustOptimize(t, client.Job{Module: readSample(t, "mesh.vert")}, client.Miss)
 }
 
+func TestFolderInUseOnAnotherHostIsLeftAlone(t *testing.T) {
+	settings := client.DefaultSettings()
+	settings.Dir.Value = t.TempDir()
+	held, err := claimFolder(t.Context(), settings)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer held.release()
+	if err := os.WriteFile(held.pidPath, []byte("12345 elsewhere\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if err := Serve(t.Context(), settings, nil); err == nil || !strings.Contains(err.Error(), "in use on the host elsewhere") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestDaemonOfADeletedFolderSparesItsSuccessor(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows does not delete a folder that is in use")

@@ -56,6 +56,8 @@ func buildFolder(cmd *cobra.Command, src, dst string, flags []string) error {
 		return cli.FileError(src, err)
 	} else if !info.IsDir() {
 		return fmt.Errorf("%s: not a folder (spvd-opt takes a single module)", src)
+	} else if output, err := os.Stat(dst); err == nil && os.SameFile(info, output) {
+		return usagef(`%s: the results would replace their sources ("spvd opt" does that on request)`, dst)
 	}
 	jobs, errs := findModules(src, dst)
 	for i := range jobs {

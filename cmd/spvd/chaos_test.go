@@ -5,10 +5,10 @@ package main
 import (
 	"bytes"
 	"flag"
+	"fmt"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -63,8 +63,8 @@ func TestChaosKilledDaemonFailsNoClient(t *testing.T) {
 		// The pid appears before the store is opened, so some kills hit a daemon that is starting.
 		s.waitUntil("there is a new daemon", func() bool {
 			text, _ := os.ReadFile(filepath.Join(s.cache, "daemon.pid"))
-			pid, err := strconv.Atoi(strings.TrimSpace(string(text)))
-			if err != nil || pid == killed {
+			var pid int
+			if _, err := fmt.Sscan(string(text), &pid); err != nil || pid == killed {
 				return false
 			}
 			killed = pid

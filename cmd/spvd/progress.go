@@ -35,6 +35,9 @@ func newProgress(jobs int, errs []error) *progress {
 	for _, err := range errs {
 		p.fail(err)
 	}
+	if jobs+len(errs) == 0 {
+		p.warn("found no *.spv file; spvd takes compiled modules, not shader source")
+	}
 	if jobs > 0 && term.IsTerminal(int(os.Stderr.Fd())) {
 		p.bar = progressbar.NewOptions(jobs,
 			progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowCount(),

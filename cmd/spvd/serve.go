@@ -35,7 +35,7 @@ Other commands start one in the background when they need it.`,
 					settings.IdleTimeout.Value = "0"
 				}
 			}
-			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
 			collectGarbageLazily()
 			return daemon.Serve(ctx, settings, echo)
