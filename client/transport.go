@@ -80,40 +80,50 @@ func (c *Client) roundTrip(ctx context.Context, plain connection, request Reques
 }
 
 func (c *Client) send(conn io.Writer, request Request) error {
+	head, err := c.head(request)
+	if err != nil {
+		return err
+	}
 	const page, mostPages = 4 << 10, 16
 	out := bufio.NewWriterSize(conn, page*min(1+len(request.moreBody), mostPages))
-	out.WriteString(cmp.Or(request.Method, "GET") + " " + request.Path + "?" + request.Query.Encode() + " HTTP/1.1\r\n")
-	header := func(name, value string) { out.WriteString(name + ": " + value + "\r\n") }
-	header("Host", "spvd")
-	header("Connection", "close")
-	header("Spvd-Remote", strconv.Quote(c.Settings.Remote.Value))
+	for _, part := range append([][]byte{head, request.Body}, request.moreBody...) {
+		_, _ = out.Write(part) // Flush reports the first error.
+	}
+	if request.Stream != nil {
+		if _, err := io.Copy(chunkWriter{out}, request.Stream); err != nil {
+			return err
+		}
+		_, _ = out.WriteString("0\r\n\r\n")
+	}
+	return out.Flush()
+}
+
+// head returns all that comes before the body of request.
+func (c *Client) head(request Request) ([]byte, error) {
+	lines := []string{
+		cmp.Or(request.Method, "GET") + " " + request.Path + "?" + request.Query.Encode() + " HTTP/1.1",
+		"Host: spvd",
+		"Connection: close",
+		"Spvd-Remote: " + strconv.Quote(c.Settings.Remote.Value),
+	}
 	if info, err := os.Stat(c.Program); err == nil {
-		header("Spvd-Build", fmt.Sprintf("%d %d %q", info.Size(), info.ModTime().UnixNano(), c.Program))
+		lines = append(lines, fmt.Sprintf("Spvd-Build: %d %d %q", info.Size(), info.ModTime().UnixNano(), c.Program))
 	}
 	for name, value := range request.Header {
 		if strings.ContainsAny(name+value, "\r\n") {
-			return fmt.Errorf("the header %q holds a line break", name)
+			return nil, fmt.Errorf("the header %q holds a line break", name)
 		}
-		header(name, value)
+		lines = append(lines, name+": "+value)
 	}
-	if request.Stream == nil {
-		size := len(request.Body)
-		for _, part := range request.moreBody {
-			size += len(part)
-		}
-		header("Content-Length", strconv.Itoa(size)+"\r\n")
-		out.Write(request.Body)
-		for _, part := range request.moreBody {
-			out.Write(part)
-		}
-		return out.Flush()
+	size := len(request.Body)
+	for _, part := range request.moreBody {
+		size += len(part)
 	}
-	header("Transfer-Encoding", "chunked\r\n")
-	if _, err := io.Copy(chunkWriter{out}, request.Stream); err != nil {
-		return err
+	framing := "Content-Length: " + strconv.Itoa(size)
+	if request.Stream != nil {
+		framing = "Transfer-Encoding: chunked"
 	}
-	out.WriteString("0\r\n\r\n")
-	return out.Flush()
+	return []byte(strings.Join(append(lines, framing, "\r\n"), "\r\n")), nil
 }
 
 func receive(conn io.ReadCloser) (status int, response *Response, err error) {
