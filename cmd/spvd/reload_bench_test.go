@@ -39,9 +39,11 @@ func (s *studio) editedSample(serial int) []byte {
 func (s *studio) timeEdit(events <-chan client.Event, serial int) time.Duration {
 	s.save("edited.spv", s.editedSample(serial))
 	began := time.Now()
-	for receiveSoon(s, events).Path != "edited.spv" {
+	for {
+		if receiveSoon(s, events).Path == "edited.spv" {
+			return time.Since(began)
+		}
 	}
-	return time.Since(began)
 }
 
 func medianMilliseconds(times []time.Duration) float64 {

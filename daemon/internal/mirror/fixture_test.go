@@ -139,7 +139,7 @@ type serials map[string]uint32
 
 func list(folder string) serials {
 	found := serials{}
-	_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, entry fs.DirEntry, err error) error {
+	_ = fs.WalkDir(os.DirFS(folder), ".", func(name string, _ fs.DirEntry, _ error) error {
 		if content, _ := os.ReadFile(filepath.Join(folder, name)); len(content) >= 20 {
 			found[name] = serialOf(content)
 		} else if entries, _ := os.ReadDir(filepath.Join(folder, name)); len(entries) == 0 && name != "." {
