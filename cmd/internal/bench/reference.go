@@ -44,7 +44,7 @@ func identify(ctx context.Context, path string) (Reference, error) {
 	if built, err := buildinfo.ReadFile(path); err == nil && strings.HasPrefix(built.Path, "github.com/spvd/spvd/") {
 		return Reference{}, fmt.Errorf("%s %w", path, errOurs)
 	}
-	output, err := exec.CommandContext(ctx, path, "--version").Output()
+	output, err := exec.CommandContext(ctx, path, "--version").CombinedOutput() // spirv-opt prints it on standard error.
 	if err != nil {
 		return Reference{}, fmt.Errorf("%s --version: %w", path, err)
 	}
