@@ -1,7 +1,6 @@
 package client
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -130,14 +129,23 @@ func (c *Client) launch() (<-chan error, error) {
 	exited := make(chan error, 1)
 	go func() {
 		_ = daemon.Wait()
-		said, _ := os.ReadFile(path)
-		if cause, _, _ := bytes.Cut(bytes.TrimPrefix(said, []byte("spvd: ")), []byte("\n")); len(cause) > 0 {
-			exited <- errors.New(string(cause))
-		} else {
-			exited <- fmt.Errorf("it ended while starting (%v)", daemon.ProcessState)
-		}
+		exited <- causeOfExit(path, daemon.ProcessState)
 	}()
 	return exited, nil
+}
+
+// causeOfExit returns the first line that a daemon wrote to the file stderr.
+func causeOfExit(stderr string, state *os.ProcessState) error {
+	said, _ := os.ReadFile(stderr)
+	if cause, _, _ := strings.Cut(strings.TrimPrefix(string(said), "spvd: "), "\n"); cause != "" {
+		return errors.New(cause)
+	}
+	if state != nil && state.ExitCode() == 1 { // It had something to say, so the disk may be full.
+		if err := os.WriteFile(stderr, []byte("\n"), 0o600); err != nil {
+			return err
+		}
+	}
+	return fmt.Errorf("it ended while starting (%v)", state)
 }
 
 // Stop returns once the daemon, if there is one, has saved everything and let go
@@ -175,9 +183,9 @@ func (c *Client) awaitExit(ctx context.Context) error {
 }
 
 func (c *Client) daemonHoldsLock() (bool, error) {
-	lock := flock.New(c.Settings.inDir("daemon.lock"), flock.SetFlag(os.O_RDWR))
+	lock := flock.New(c.Settings.inDir("daemon.lock"), flock.SetFlag(os.O_RDONLY))
 	defer lock.Close()
-	free, err := lock.TryLock()
+	free, err := lock.TryRLock()
 	if errors.Is(err, fs.ErrNotExist) {
 		return false, nil
 	}
