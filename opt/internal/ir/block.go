@@ -1,0 +1,228 @@
+package ir
+
+import (
+	"iter"
+
+	"github.com/spvd/spvd/opt/internal/spirv"
+)
+
+// Block is a basic block: phis, other instructions, and a terminator.
+// Edges change only through the functions in edges.go.
+type Block struct {
+	Fn          *Function // Nil once the block is dropped.
+	First, Last *Inst
+	Preds       []*Block // Each once. Phi operands are in this order.
+	Succs       []*Block // The terminator's targets, in order and with repeats. A switch's default is first.
+
+	Merge    *Block   // Set in the header of a construct.
+	Continue *Block   // Set in the header of a loop.
+	Control  []uint32 // The literals of the merge instruction; none means None.
+	Notes    *Note
+
+	// The rest is what Function.Analyze found.
+
+	Order      int    // The index in Fn.Blocks.
+	Dead       bool   // Never runs; it stays, empty, because a header names it.
+	InContinue bool   // Inside the continue construct of some loop.
+	Header     *Block // Of the innermost construct around the block, not counting its own.
+	Loop       *Block // The header of the innermost loop around the block, not counting its own.
+	Breakable  *Block // Likewise, the innermost loop or switch.
+	MergeOf    *Block
+	ContinueOf *Block
+	Idom       *Block
+
+	skip          *Block // A farther dominator, for walking up in logarithmic time.
+	depth         int32  // In the dominator tree.
+	enter, leave  int32  // The subtree's range in Fn.DomOrder.
+	size          int32
+	cursor        int32 // Where the last search of Preds ended.
+	visit, member uint32
+}
+
+// All yields the instructions in order. The loop may remove or move the current one, and insert before it.
+func (b *Block) All() iter.Seq[*Inst] {
+	return func(yield func(*Inst) bool) {
+		for inst := b.First; inst != nil; {
+			next := inst.next
+			if !yield(inst) {
+				return
+			}
+			inst = next
+		}
+	}
+}
+
+// Phis is All for the phis at the start of the block.
+func (b *Block) Phis() iter.Seq[*Inst] {
+	return func(yield func(*Inst) bool) {
+		for inst := b.First; inst != nil && inst.Op == spirv.OpPhi; {
+			next := inst.next
+			if !yield(inst) {
+				return
+			}
+			inst = next
+		}
+	}
+}
+
+// HasPhis tells whether the block starts with a phi.
+func (b *Block) HasPhis() bool { return b.First.Op == spirv.OpPhi }
+
+// FirstAfterPhis returns the first instruction that is neither a phi nor a variable.
+func (b *Block) FirstAfterPhis() *Inst {
+	inst := b.First
+	for inst.Op == spirv.OpPhi || inst.Op == spirv.OpVariable || inst.Op == spirv.OpUntypedVariableKHR {
+		inst = inst.next
+	}
+	return inst
+}
+
+// IsLoop tells whether b is the header of a loop.
+func (b *Block) IsLoop() bool { return b.Continue != nil }
+
+// IsSwitch tells whether b is the header of a switch.
+func (b *Block) IsSwitch() bool { return b.Merge != nil && b.Last.Op == spirv.OpSwitch }
+
+// Hints returns the mask of the selection or loop control.
+func (b *Block) Hints() uint32 {
+	if len(b.Control) == 0 {
+		return 0
+	}
+	return b.Control[0]
+}
+
+// Construct returns the header of the innermost construct that holds the instructions of b.
+// Those of a loop's header repeat with the loop; those of a selection's run before it.
+func (b *Block) Construct() *Block {
+	if b.IsLoop() {
+		return b
+	}
+	return b.Header
+}
+
+// Encloses tells whether other lies in the construct that b heads.
+func (b *Block) Encloses(other *Block) bool {
+	return b.Order <= other.Order && other.Order < b.Merge.Order
+}
+
+// Size returns the number of instructions, with the label.
+func (b *Block) Size() int { return int(b.size) + 1 }
+
+// Append adds inst, which is not yet anywhere, at the end.
+func (b *Block) Append(inst *Inst) { b.link(inst, b.Last, nil) }
+
+func (b *Block) link(inst, prev, next *Inst) {
+	inst.Block, inst.prev, inst.next = b, prev, next
+	if prev == nil {
+		b.First = inst
+	} else {
+		prev.next = inst
+	}
+	if next == nil {
+		b.Last = inst
+	} else {
+		next.prev = inst
+	}
+	b.size++
+}
+
+func (b *Block) unlink(inst *Inst) {
+	if inst.prev == nil {
+		b.First = inst.next
+	} else {
+		inst.prev.next = inst.next
+	}
+	if inst.next == nil {
+		b.Last = inst.prev
+	} else {
+		inst.next.prev = inst.prev
+	}
+	inst.Block = nil
+	b.size--
+}
+
+// Function is a function's definition, or with no blocks its declaration.
+type Function struct {
+	Module *Module
+	Def    *Inst // The OpFunction. Its literal is the function control, its operand the function type.
+	Params []*Inst
+	// Blocks starts with the entry. After Analyze it is in structured order: dominators come
+	// first, and a construct's blocks stand together, from its header to just before its merge.
+	Blocks   []*Block
+	DomOrder []*Block // After Analyze: the dominator tree in preorder, siblings in structured order.
+
+	head     Block // Holds Def and Params, and dominates everything.
+	analyzed bool
+}
+
+// Entry returns the first block.
+func (f *Function) Entry() *Block { return f.Blocks[0] }
+
+// Size returns the number of instructions.
+func (f *Function) Size() int {
+	size := 2 + len(f.Params)
+	for _, b := range f.Blocks {
+		if b.Fn != nil {
+			size += b.Size()
+		}
+	}
+	return size
+}
+
+// All yields every instruction of every block, on the terms of Block.All.
+func (f *Function) All() iter.Seq[*Inst] {
+	return func(yield func(*Inst) bool) {
+		for _, b := range f.Blocks {
+			for inst := b.First; inst != nil; {
+				next := inst.next
+				if !yield(inst) {
+					return
+				}
+				inst = next
+			}
+		}
+	}
+}
+
+// Locals yields the function's variables, on the terms of Block.All.
+func (f *Function) Locals() iter.Seq[*Inst] {
+	return func(yield func(*Inst) bool) {
+		for inst := range f.Entry().All() {
+			if inst.Op != spirv.OpUntypedVariableKHR && (inst.Op != spirv.OpVariable || !yield(inst)) {
+				return
+			}
+		}
+	}
+}
+
+// NewBlock adds an empty block.
+func (f *Function) NewBlock() *Block {
+	b := f.Module.blocks.New(Block{Fn: f})
+	f.Blocks, f.analyzed = append(f.Blocks, b), false
+	return b
+}
+
+// NewLocal adds a Function variable that holds the given type.
+func (f *Function) NewLocal(typ *Inst) *Inst {
+	m := f.Module
+	v := m.New(spirv.OpVariable, m.PointerType(spirv.StorageClassFunction, typ))
+	v.Layout = 1
+	m.SetLits(v, spirv.StorageClassFunction)
+	if t := typ.Innermost(); t.IsPointer() && t.Storage() == spirv.StorageClassPhysicalStorageBuffer {
+		m.Decorate(v, spirv.DecorationAliasedPointer)
+	}
+	f.Entry().First.InsertBefore(v)
+	return v
+}
+
+// NewPhi adds a phi to b. The caller fills in its operands, which start as the phi itself.
+func (b *Block) NewPhi(typ *Inst) *Inst {
+	m := b.Fn.Module
+	phi := m.New(spirv.OpPhi, typ)
+	phi.args = m.args.Make(len(b.Preds))
+	for i := range phi.args {
+		phi.args[i] = phi
+	}
+	b.First.InsertBefore(phi)
+	return phi
+}

@@ -1,0 +1,81 @@
+package ir
+
+// Cloner copies runs of blocks. Its zero value is ready, and Reset readies it for the next copy.
+type Cloner struct {
+	values Table[*Inst]
+	blocks []*Block
+}
+
+// Reset forgets all values.
+func (c *Cloner) Reset() { c.values.Reset() }
+
+// Map makes the copy use with in place of old.
+func (c *Cloner) Map(old, with *Inst) { c.values.Set(old, with) }
+
+// Value returns what stands for old in the copy.
+func (c *Cloner) Value(old *Inst) *Inst {
+	if with := c.values.Get(old); with != nil {
+		return with
+	}
+	return old
+}
+
+// Clone adds to f a copy of blocks, which were neighbours at their function's last Analyze,
+// and returns it until the next call. Edges out of the run go where the originals go, with
+// undefined phi operands; edges into it are not copied.
+func (c *Cloner) Clone(f *Function, blocks []*Block) []*Block {
+	m := f.Module
+	c.blocks = c.blocks[:0]
+	for range blocks {
+		c.blocks = append(c.blocks, f.NewBlock())
+	}
+	copyOf := func(b *Block) *Block {
+		if b != nil {
+			if i := b.Order - blocks[0].Order; 0 <= i && i < len(blocks) && blocks[i] == b {
+				return c.blocks[i]
+			}
+		}
+		return b
+	}
+	for i, old := range blocks {
+		b := c.blocks[i]
+		b.Merge, b.Continue, b.Control = copyOf(old.Merge), copyOf(old.Continue), old.Control
+		b.Dead, b.InContinue = old.Dead, old.InContinue
+		for inst := range old.All() {
+			b.Append(m.Copy(inst))
+			c.Map(inst, b.Last)
+		}
+	}
+	for i, old := range blocks {
+		b := c.blocks[i]
+		for inst := range b.All() {
+			for j, arg := range inst.args {
+				if arg.Block != nil {
+					inst.args[j] = c.Value(arg)
+				}
+			}
+		}
+		b.Preds = mapBlocks(m.edges.Copy(old.Preds), copyOf)
+		b.Succs = mapBlocks(m.edges.Copy(old.Succs), copyOf)
+		for j := len(b.Preds) - 1; j >= 0; j-- {
+			if b.Preds[j] == old.Preds[j] {
+				b.removePred(j)
+			}
+		}
+		linked := m.newStamp()
+		for j, s := range b.Succs {
+			if s == old.Succs[j] && s.member != linked {
+				s.member = linked
+				s.addPred(b)
+			}
+		}
+	}
+	return c.blocks
+}
+
+func mapBlocks(blocks []*Block, to func(*Block) *Block) []*Block {
+	for i, b := range blocks {
+		blocks[i] = to(b)
+	}
+	return blocks
+}

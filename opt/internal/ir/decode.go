@@ -1,0 +1,278 @@
+package ir
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spvd/spvd/opt/internal/spirv"
+)
+
+// DefaultIDLimit is the largest id bound that every consumer of SPIR-V must accept.
+const DefaultIDLimit = 0x3FFFFF
+
+// decoder is the state of one Decode. An id gets its instruction at its first
+// mention, and the definition fills that in, so forward references need no second pass.
+type decoder struct {
+	m         *Module
+	words     []uint32
+	bound     uint32
+	dense     []*Inst          // By id. No longer than the module, whatever bound it claims.
+	sparse    map[uint32]*Inst // The other ids.
+	undefined int              // Ids mentioned but not yet defined.
+	sets      map[*Inst]*spirv.ExtSet
+	fields    []spirv.Field
+	probe     Inst
+	hasModel  bool
+
+	line, scope *Inst
+	loc         *Loc
+	fn          *Function
+	block       *Block
+	phis        []pendingPhi
+	predIndex   []int
+}
+
+// Decode replaces the contents of m with the module in data. An error is a
+// *spirv.UnsupportedError where the module may be valid.
+func (m *Module) Decode(data []byte) error {
+	d := &m.decoder
+	binary, err := spirv.Parse(d.words, data)
+	if err != nil {
+		return err
+	}
+	m.reset()
+	m.Version, m.Generator, m.BigEndian = binary.Version(), binary.Generator(), binary.BigEndian
+	*d = decoder{
+		m: m, words: binary.Words, bound: binary.Bound(), fields: d.fields, probe: d.probe, phis: d.phis[:0], predIndex: d.predIndex,
+		dense: Zeroed(d.dense, int(min(binary.Bound(), uint32(len(binary.Words))))),
+	}
+	if m.Version < spirv.Version10 || m.Version > spirv.Version16 || m.Version&0xFF != 0 {
+		return unsupported("unknown SPIR-V version %d.%d", m.Version>>16, m.Version>>8&0xFF)
+	}
+	at := spirv.HeaderWords
+	for op, words := range binary.All() {
+		if err := d.instruction(op, words); err != nil {
+			return fmt.Errorf("%v at word %d: %w", op, at, err)
+		}
+		at += 1 + len(words)
+	}
+	return d.finish(binary)
+}
+
+func unsupported(format string, args ...any) error {
+	return &spirv.UnsupportedError{What: fmt.Sprintf(format, args...)}
+}
+
+func (d *decoder) finish(binary spirv.Binary) error {
+	if d.fn != nil || !d.hasModel || d.undefined > 0 || len(d.m.Entries) == 0 {
+		if err := binary.Complete(); err != nil {
+			return err
+		}
+	}
+	if d.undefined == 0 {
+		return nil
+	}
+	first := d.bound
+	for id, inst := range d.dense {
+		if inst != nil && !isDefined(inst) {
+			first = min(first, uint32(id))
+		}
+	}
+	for id, inst := range d.sparse {
+		if !isDefined(inst) {
+			first = min(first, id)
+		}
+	}
+	return fmt.Errorf("id %%%d is used but never defined", first)
+}
+
+// OpNop has no result, so it marks an id that has been mentioned only.
+func isDefined(inst *Inst) bool { return inst.Op != spirv.OpNop }
+
+// ref returns the instruction for an id, or nil if the id is out of range.
+func (d *decoder) ref(id uint32) *Inst {
+	if int(id) < len(d.dense) && d.dense[id] != nil {
+		return d.dense[id]
+	}
+	return d.firstRef(id)
+}
+
+func (d *decoder) firstRef(id uint32) *Inst {
+	if id == 0 || id >= d.bound {
+		return nil
+	}
+	if int(id) < len(d.dense) {
+		d.undefined++
+		d.dense[id] = d.m.blank()
+		return d.dense[id]
+	}
+	if d.sparse == nil {
+		d.sparse = map[uint32]*Inst{}
+	}
+	if d.sparse[id] == nil {
+		d.undefined++
+		d.sparse[id] = d.m.blank()
+	}
+	return d.sparse[id]
+}
+
+func (d *decoder) outOfRange(id uint32) error {
+	return fmt.Errorf("id %%%d is out of range: the header's bound is %d", id, d.bound)
+}
+
+func (d *decoder) refs(ids []uint32) ([]*Inst, error) {
+	args := d.m.args.Make(len(ids))
+	for i, id := range ids {
+		if args[i] = d.ref(id); args[i] == nil {
+			return nil, d.outOfRange(id)
+		}
+	}
+	return args, nil
+}
+
+func (d *decoder) classify(grammar []spirv.Operand, words []uint32, caseWords int) (err error) {
+	d.fields, err = spirv.Classify(d.fields[:0], grammar, words, caseWords)
+	return err
+}
+
+func (d *decoder) instruction(op spirv.Op, words []uint32) error {
+	info := op.Info()
+	if info == nil {
+		return unsupported("unknown opcode")
+	}
+	grammar := info.Operands
+	var typ, inst *Inst
+	if len(words) < int(info.MinWords)+count(info.HasType)+count(info.HasResult) {
+		return errors.New("too few operands")
+	}
+	if handled, err := d.special(op, grammar, words); handled {
+		return err
+	}
+	if info.HasType {
+		if typ = d.ref(words[0]); typ == nil {
+			return d.outOfRange(words[0])
+		}
+		if !isDefined(typ) || typ.Type != nil || typ.Op == spirv.OpLabel {
+			return fmt.Errorf("%%%d is not a type", words[0])
+		}
+		words, grammar = words[1:], grammar[1:]
+	}
+	if info.HasResult {
+		if inst = d.ref(words[0]); inst == nil {
+			return d.outOfRange(words[0])
+		}
+		if isDefined(inst) {
+			return fmt.Errorf("id %%%d is defined twice", words[0])
+		}
+		d.undefined--
+		words, grammar = words[1:], grammar[1:]
+	} else {
+		inst = d.m.blank()
+	}
+	inst.Op, inst.Type, inst.Loc = op, typ, d.loc
+	if err := d.operands(inst, info, grammar, words); err != nil {
+		return err
+	}
+	if d.fn != nil {
+		return d.placeInFunction(inst, words)
+	}
+	return d.placeInModule(inst)
+}
+
+func count(present bool) int {
+	if present {
+		return 1
+	}
+	return 0
+}
+
+func (d *decoder) operands(inst *Inst, info *spirv.Instruction, grammar []spirv.Operand, words []uint32) (err error) {
+	switch ids := int(info.LeadingIDs); {
+	case hasTargets(inst.Op):
+		return nil // placeInFunction reads them.
+	case len(words) <= ids:
+		inst.args, err = d.refs(words)
+		return err
+	case info.LiteralTail:
+		inst.args, err = d.refs(words[:ids])
+		inst.Lits = words[ids:]
+		return err
+	case inst.Op == spirv.OpExtInst || inst.Op == spirv.OpExtInstWithForwardRefsKHR:
+		return d.extInstOperands(inst, words)
+	}
+	if err := d.classify(grammar, words, 0); err != nil {
+		return err
+	}
+	return d.distribute(inst, len(words))
+}
+
+// distribute sorts the classified words into ids and literals.
+func (d *decoder) distribute(inst *Inst, words int) error {
+	ids := 0
+	for _, field := range d.fields {
+		ids += count(field.Kind.IsID())
+	}
+	inst.args, inst.Lits = d.m.args.Make(ids)[:0], d.m.words.Make(words - ids)[:0]
+	for _, field := range d.fields {
+		if !field.Kind.IsID() {
+			if at := len(inst.args) + len(inst.Lits); len(inst.args) < ids {
+				if at+len(field.Words) > 32 {
+					return unsupported("too many operands before the last id")
+				}
+				inst.Layout |= uint32(LowBits(uint(len(field.Words))) << at)
+			}
+			inst.Lits = append(inst.Lits, field.Words...)
+		} else if arg := d.ref(field.Words[0]); arg != nil {
+			inst.args = append(inst.args, arg)
+		} else {
+			return d.outOfRange(field.Words[0])
+		}
+	}
+	return nil
+}
+
+func (d *decoder) extInstOperands(inst *Inst, words []uint32) error {
+	set := d.ref(words[0])
+	if set == nil || set.Op != spirv.OpExtInstImport {
+		return fmt.Errorf("%%%d is not an instruction set", words[0])
+	}
+	inst.Flags |= set.Flags & (Debug | GLSL | NonSemantic)
+	var info *spirv.Instruction
+	if grammar := d.sets[set]; grammar != nil {
+		info = grammar.Instruction(words[1])
+	}
+	if info == nil && !set.Has(NonSemantic) {
+		return unsupported("unknown instruction %d of %q", words[1], spirv.String(set.Lits))
+	}
+	if !set.Has(NonSemantic | GLSL) {
+		if err := d.classify(info.Operands, words[2:], 0); err != nil {
+			return err
+		}
+		d.fields = append(d.fields, spirv.Field{}, spirv.Field{})
+		copy(d.fields[2:], d.fields)
+		d.fields[0] = spirv.Field{Kind: spirv.KindIdRef, Words: words[:1]}
+		d.fields[1] = spirv.Field{Kind: spirv.KindLiteralInteger, Words: words[1:2]}
+		return d.distribute(inst, len(words))
+	}
+	if info != nil && !fitsIDs(info.Operands, len(words)-2, set.Has(GLSL)) {
+		return fmt.Errorf("wrong number of operands for %s", info.Name)
+	}
+	inst.Layout, inst.Lits = 0b10, words[1:2:2]
+	inst.args = d.m.args.Make(len(words) - 1)
+	inst.args[0] = set
+	for i, id := range words[2:] {
+		if inst.args[1+i] = d.ref(id); inst.args[1+i] == nil {
+			return d.outOfRange(id)
+		}
+	}
+	return nil
+}
+
+// fitsIDs tells whether n ids are enough for the grammar, and if exact, no more than it takes.
+// Later versions of a non-semantic set may add operands.
+func fitsIDs(grammar []spirv.Operand, n int, exact bool) bool {
+	if n < len(grammar) {
+		return grammar[n].Count != spirv.One
+	}
+	return !exact || n == len(grammar)
+}

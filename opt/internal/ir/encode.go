@@ -1,0 +1,223 @@
+package ir
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/spvd/spvd/opt/internal/spirv"
+)
+
+// encoder is the state of one Encode. Ids are given out at first mention, so they are compact.
+// Names and decorations are collected as their targets are written, and spliced in at the end.
+type encoder struct {
+	m       *Module
+	ids     Table[uint32]
+	written Table[bool]
+	lastID  uint32
+	tooLong spirv.Op // An instruction that does not fit, if any.
+
+	head, names, decorations, body []uint32
+	notes                          []*Note
+	pending                        []pendingGlobal
+
+	firstLabel  uint32 // Of the current function.
+	loc         *Loc
+	line, scope *Inst // What is in force at this point of the output.
+}
+
+// Encode returns the module as words, which are good until the next Encode. The id bound may not pass idLimit.
+func (m *Module) Encode(idLimit uint32) (spirv.Binary, error) {
+	e := &m.encoder
+	e.ids.Reset()
+	e.written.Reset()
+	e.m, e.lastID, e.tooLong = m, 0, spirv.OpNop
+	e.names, e.decorations, e.body = e.names[:0], e.decorations[:0], e.body[:0]
+	e.loc, e.line, e.scope = nil, nil, nil
+
+	e.preamble()
+	e.head, e.body = append(e.head[:0], e.body...), e.body[:0]
+	for _, inst := range m.Processes {
+		e.inst(inst)
+	}
+	processes := len(e.body)
+	for _, g := range m.Globals {
+		e.global(g)
+	}
+	for _, f := range m.Functions {
+		e.function(f)
+	}
+	for _, inst := range m.Epilogue {
+		e.inst(inst)
+	}
+	for _, section := range [][]uint32{e.names, e.body[:processes], e.decorations, e.body[processes:]} {
+		e.head = append(e.head, section...)
+	}
+	e.head[3] = e.lastID + 1
+	switch {
+	case e.tooLong != spirv.OpNop:
+		return spirv.Binary{}, unsupported("the result has an %v of more than %d words", e.tooLong, spirv.MaxWords)
+	case e.head[3] > idLimit:
+		return spirv.Binary{}, fmt.Errorf("the result's id bound %d passes the limit of %d", e.head[3], idLimit)
+	}
+	return spirv.Binary{Words: e.head, BigEndian: m.BigEndian}, nil
+}
+
+func (e *encoder) preamble() {
+	m := e.m
+	e.body = append(e.body, spirv.Magic, m.Version, m.Generator, 0, 0)
+	for _, capability := range m.Capabilities {
+		e.words(spirv.OpCapability, capability)
+	}
+	for _, name := range m.Extensions {
+		e.words(spirv.OpExtension, spirv.AppendString(nil, name)...)
+	}
+	for _, inst := range m.Imports {
+		e.inst(inst)
+	}
+	e.words(spirv.OpMemoryModel, m.Addressing, m.MemoryModel)
+	for _, inst := range m.Settings {
+		e.inst(inst)
+	}
+	for _, entry := range m.Entries {
+		start := len(e.body)
+		e.body = spirv.AppendString(append(e.body, 0, entry.Model, e.id(entry.Def)), entry.Name)
+		for _, v := range entry.Interface {
+			e.body = append(e.body, e.id(v.Current()))
+		}
+		e.close(e.body[start:], spirv.OpEntryPoint)
+	}
+	for _, inst := range slices.Concat(m.Modes, m.Sources) {
+		e.inst(inst)
+	}
+}
+
+func (e *encoder) id(inst *Inst) uint32 {
+	id := e.ids.Get(inst)
+	if id == 0 {
+		id = e.newID()
+		e.ids.Set(inst, id)
+	}
+	return id
+}
+
+func (e *encoder) newID() uint32 {
+	e.lastID++
+	return e.lastID
+}
+
+func (e *encoder) label(b *Block) uint32 { return e.firstLabel + uint32(b.Order) }
+
+// close fills in the first word of a finished instruction.
+func (e *encoder) close(words []uint32, op spirv.Op) {
+	if len(words) > spirv.MaxWords {
+		e.tooLong = op
+	}
+	words[0] = uint32(len(words))<<16 | uint32(op)
+}
+
+func (e *encoder) words(op spirv.Op, operands ...uint32) {
+	start := len(e.body)
+	e.body = append(append(e.body, 0), operands...)
+	e.close(e.body[start:], op)
+}
+
+func (e *encoder) inst(inst *Inst) {
+	var id uint32
+	if inst.Type != nil || inst.Op.Info().HasResult {
+		id = e.id(inst)
+		if inst.Notes != nil || inst.Has(Qualifiers) {
+			e.annotate(id, inst.Flags, inst.Notes)
+		}
+	}
+	e.instAs(inst, id)
+}
+
+// instAs writes inst with the given result id, or with 0 none.
+func (e *encoder) instAs(inst *Inst, id uint32) {
+	start := len(e.body)
+	out := append(e.body, 0) //nolint:gocritic // It is stored back below.
+	if inst.Type != nil {
+		out = append(out, e.id(inst.Type))
+	}
+	if id != 0 {
+		out = append(out, id)
+	}
+	args, lits := inst.Args(), inst.Lits
+	for layout := inst.Layout; layout != 0; layout >>= 1 {
+		if layout&1 != 0 {
+			out, lits = append(out, lits[0]), lits[1:]
+		} else {
+			out, args = append(out, e.id(args[0])), args[1:]
+		}
+	}
+	for _, arg := range args {
+		out = append(out, e.id(arg))
+	}
+	e.body = append(out, lits...) //nolint:gocritic // out is the body.
+	e.close(e.body[start:], inst.Op)
+}
+
+func (e *encoder) annotate(id uint32, flags Flags, notes *Note) {
+	for _, q := range qualifierDecorations {
+		if flags&q.flag != 0 {
+			e.decorations = append(e.decorations, 3<<16|uint32(spirv.OpDecorate), id, q.decoration)
+		}
+	}
+	e.notes = slices.AppendSeq(e.notes[:0], notes.All())
+	for _, n := range slices.Backward(e.notes) {
+		section := &e.decorations
+		if n.IsName() {
+			section = &e.names
+		}
+		start := len(*section)
+		*section = append(append(*section, 0, id), n.Lits...)
+		for _, arg := range n.Args {
+			*section = append(*section, e.id(arg.Current()))
+		}
+		e.close((*section)[start:], n.Op)
+	}
+}
+
+type pendingGlobal struct {
+	inst *Inst
+	next int // The operand to look at; -1 is the type.
+}
+
+// global writes g, after those of its operands that passes have left out of order.
+func (e *encoder) global(g *Inst) {
+	if e.written.Get(g) {
+		return
+	}
+	e.written.Set(g, true)
+	for e.pending = append(e.pending[:0], pendingGlobal{g, -1}); len(e.pending) > 0; {
+		top := &e.pending[len(e.pending)-1]
+		user, operand := top.inst, top.inst.Type
+		if top.next == len(user.args) {
+			e.pending = e.pending[:len(e.pending)-1]
+			e.locateLine(user.Loc)
+			e.inst(user)
+			continue
+		}
+		if top.next >= 0 {
+			operand = user.Arg(top.next)
+		}
+		top.next++
+		if operand != nil && !e.written.Get(operand) && mustPrecede(operand, user) {
+			e.written.Set(operand, true)
+			e.pending = append(e.pending, pendingGlobal{operand, -1})
+		}
+	}
+}
+
+// mustPrecede tells whether operand is a global that user may not refer to ahead of its definition.
+func mustPrecede(operand, user *Inst) bool {
+	switch {
+	case operand.Block != nil || operand.Op == spirv.OpString || operand.Op == spirv.OpExtInstImport:
+		return false
+	case operand.Has(declaredAhead):
+		return user.Type != nil
+	case operand.Has(Debug) && user.Op == spirv.OpExtInstWithForwardRefsKHR, user.IsDebug(spirv.DebugTypeComposite) && operand.Has(Debug):
+		return operand.IsDebug(spirv.DebugInfoNone)
+	}
+	return true
+}

@@ -1,0 +1,235 @@
+package ir
+
+import (
+	"slices"
+
+	"github.com/spvd/spvd/opt/internal/spirv"
+)
+
+// Inst is an instruction, and the value, type or variable that it defines.
+// Its operands are in two lists: ids, and the words of literals. Branch targets
+// and merge declarations are not operands; they are fields of the Block.
+type Inst struct {
+	Op    spirv.Op
+	Flags Flags
+	ID    uint32 // Dense and unique in the module. It is not the id in the file.
+	// Layout has bit i set where operand word i is a literal that comes before
+	// an id. After the last set bit come the remaining ids, then the remaining literals.
+	Layout uint32
+
+	forward    *Inst // What has replaced this instruction.
+	Type       *Inst
+	Block      *Block // Nil outside functions.
+	next, prev *Inst
+	args       []*Inst
+	Lits       []uint32 // Shared between copies: replace the slice, never its elements.
+	Notes      *Note
+	Loc        *Loc
+}
+
+// Flags are facts about an instruction that passes ask for often.
+type Flags uint32
+
+// The flags. The first three stand for decorations, and have no Note.
+const (
+	Relaxed Flags = 1 << iota
+	NoContraction
+	NonUniform
+	Decorated // It has some other decoration that bears on its meaning.
+	Volatile  // A variable, or a type with a member, whose accesses must all happen.
+	Coherent  // Likewise, but only the value may change at any time.
+	Opaque    // A type that is or holds a handle or logical pointer, and so stays out of phis.
+	Narrow    // A type that holds 8- or 16-bit numbers which the module may only load, store and convert.
+	Debug     // A DebugInfo import, or an instruction of one. Its uses keep no code alive.
+	GLSL      // The GLSL.std.450 import, or an instruction of it.
+	NonSemantic
+	uniformBlock  // A Uniform variable that is not a BufferBlock.
+	declaredAhead // A pointer type that has an OpTypeForwardPointer.
+	removed
+
+	// Qualifiers are the flags that keep two otherwise equal values apart.
+	Qualifiers = Relaxed | NoContraction | NonUniform
+)
+
+// Has tells whether any of flags is set.
+func (inst *Inst) Has(flags Flags) bool { return inst.Flags&flags != 0 }
+
+// Current returns what stands for inst now: inst, unless it was replaced.
+func (inst *Inst) Current() *Inst {
+	if inst.forward == nil {
+		return inst
+	}
+	return inst.follow()
+}
+
+func (inst *Inst) follow() *Inst {
+	last := inst
+	for last.forward != nil {
+		last = last.forward
+	}
+	for inst != last {
+		inst.forward, inst = last, inst.forward
+	}
+	return last
+}
+
+// Arg returns id operand i.
+func (inst *Inst) Arg(i int) *Inst { return inst.args[i].Current() }
+
+// SetArg replaces id operand i.
+func (inst *Inst) SetArg(i int, arg *Inst) { inst.args[i] = arg }
+
+// NumArgs returns the number of id operands.
+func (inst *Inst) NumArgs() int { return len(inst.args) }
+
+// Args returns the id operands. The caller may assign to the elements.
+func (inst *Inst) Args() []*Inst {
+	for i, arg := range inst.args {
+		if arg.forward != nil {
+			inst.args[i] = arg.follow()
+		}
+	}
+	return inst.args
+}
+
+// Next returns the following instruction of the block, or nil.
+func (inst *Inst) Next() *Inst { return inst.next }
+
+// Prev returns the preceding instruction of the block, or nil.
+func (inst *Inst) Prev() *Inst { return inst.prev }
+
+// Removed tells whether inst is no longer part of the module.
+func (inst *Inst) Removed() bool {
+	return inst.Has(removed) || inst.Block != nil && inst.Block.Fn == nil
+}
+
+// Remove takes inst out of the module. A global goes at the next Module.DropRemoved.
+func (inst *Inst) Remove() {
+	if inst.Block != nil {
+		inst.Block.unlink(inst)
+	}
+	inst.Flags |= removed
+}
+
+// ReplaceWith removes inst, and makes all its uses see value.
+func (inst *Inst) ReplaceWith(value *Inst) {
+	inst.Remove()
+	inst.forward = value
+}
+
+// Substitute is ReplaceWith for an instruction in a block, except that one marked
+// NonUniform becomes a copy of value, since the mark must reach its users.
+func (m *Module) Substitute(inst, value *Inst) {
+	if inst.Has(NonUniform) && !value.Has(NonUniform) && !value.IsConstant() && value.Op != spirv.OpUndef {
+		if inst.Op == spirv.OpPhi {
+			inst.Block.FirstAfterPhis().InsertBefore(inst)
+		}
+		m.Become(inst, spirv.OpCopyObject, value)
+		return
+	}
+	inst.ReplaceWith(value)
+}
+
+// New returns an instruction that is not yet anywhere.
+func (m *Module) New(op spirv.Op, typ *Inst, args ...*Inst) *Inst {
+	inst := m.blank()
+	inst.Op, inst.Type, inst.args = op, typ, m.args.Copy(args)
+	return inst
+}
+
+func (m *Module) blank() *Inst {
+	inst := &m.insts.Make(1)[0]
+	*inst = Inst{}
+	m.lastID++
+	inst.ID = m.lastID
+	return inst
+}
+
+// Emit inserts a new instruction before at, and gives it the same source location.
+func (m *Module) Emit(at *Inst, op spirv.Op, typ *Inst, args ...*Inst) *Inst {
+	inst := m.New(op, typ, args...)
+	inst.Loc = at.Loc
+	at.InsertBefore(inst)
+	return inst
+}
+
+// Extract inserts an OpCompositeExtract before at.
+func (m *Module) Extract(at, composite *Inst, path ...uint32) *Inst {
+	inst := m.Emit(at, spirv.OpCompositeExtract, composite.Type.MemberAt(path), composite)
+	m.SetLits(inst, path...)
+	return inst
+}
+
+// Copy returns a copy of inst that is not yet anywhere.
+func (m *Module) Copy(inst *Inst) *Inst {
+	c := m.New(inst.Op, inst.Type, inst.Args()...)
+	c.Flags, c.Layout, c.Lits, c.Notes, c.Loc = inst.Flags, inst.Layout, inst.Lits, inst.Notes, inst.Loc
+	return c
+}
+
+// Become turns inst into another instruction with the same result and no literals, and returns it.
+func (m *Module) Become(inst *Inst, op spirv.Op, args ...*Inst) *Inst {
+	inst.Op, inst.Lits, inst.Layout = op, nil, 0
+	inst.Flags &^= GLSL
+	m.SetArgs(inst, args...)
+	return inst
+}
+
+// SetArgs replaces the id operands of inst.
+func (m *Module) SetArgs(inst *Inst, args ...*Inst) { inst.args = m.args.Copy(args) }
+
+// SetLits replaces the literal operands of inst.
+func (m *Module) SetLits(inst *Inst, words ...uint32) { inst.Lits = m.words.Copy(words) }
+
+// InsertBefore puts other directly before inst, and takes it from where it was.
+func (inst *Inst) InsertBefore(other *Inst) {
+	if other == inst {
+		return
+	}
+	if other.Block != nil {
+		other.Block.unlink(other)
+	}
+	inst.Block.link(other, inst.prev, inst)
+}
+
+// IsGLSL tells whether inst is the given instruction of GLSL.std.450.
+func (inst *Inst) IsGLSL(number uint32) bool {
+	return inst.Has(GLSL) && inst.Op == spirv.OpExtInst && inst.Lits[0] == number
+}
+
+// Callee returns the function that an OpFunctionCall calls.
+func (inst *Inst) Callee() *Function { return inst.Arg(0).Block.Fn }
+
+// Effect says what the optimizer may do with inst.
+func (m *Module) Effect(inst *Inst) spirv.Effect {
+	switch inst.Op {
+	case spirv.OpLoad:
+		if m.AccessFlags(inst)&Volatile != 0 {
+			return spirv.Acts
+		}
+		return spirv.Observes
+	case spirv.OpImageRead, spirv.OpImageSparseRead, spirv.OpImageFetch, spirv.OpImageSparseFetch:
+		const texelModel = spirv.ImageOperandsVolatileTexel | spirv.ImageOperandsMakeTexelVisible
+		if len(inst.Lits) > 0 && inst.Lits[0]&texelModel != 0 || m.memoryFlags&Volatile != 0 {
+			return spirv.Acts
+		}
+	case spirv.OpExtInst:
+		return extInstEffect(inst)
+	}
+	return inst.Op.Effect()
+}
+
+func extInstEffect(inst *Inst) spirv.Effect {
+	switch number := inst.Lits[0]; {
+	case inst.Has(Debug):
+		return spirv.Observes
+	case !inst.Has(GLSL), number == spirv.GLSLModf, number == spirv.GLSLFrexp:
+		return spirv.Acts
+	case spirv.GLSLInterpolateAtCentroid <= number && number <= spirv.GLSLInterpolateAtOffset:
+		return spirv.Observes
+	}
+	return spirv.Pure
+}
+
+// Uses tells whether value is an operand of inst.
+func (inst *Inst) Uses(value *Inst) bool { return slices.Contains(inst.Args(), value) }

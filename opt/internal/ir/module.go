@@ -1,0 +1,199 @@
+// Package ir is the optimizer's form of a module: a graph of instructions that
+// point at their operands, in blocks that point at each other.
+//
+// There are no use lists. A value is replaced by forwarding it, and each use
+// finds the replacement when it next looks. Names and decorations hang on
+// their target, and source locations on the instruction that they describe,
+// so neither needs care when code is copied, moved or deleted.
+package ir
+
+import (
+	"slices"
+
+	"github.com/spvd/spvd/opt/internal/spirv"
+)
+
+// Module is a SPIR-V module. Decode reuses its memory, so a worker keeps one for many files.
+type Module struct {
+	contents
+	workspace
+}
+
+type contents struct {
+	Version, Generator      uint32
+	BigEndian               bool
+	Capabilities            []uint32
+	Extensions              []string
+	Imports                 []*Inst
+	Addressing, MemoryModel uint32
+	Settings                []*Inst // What follows OpMemoryModel.
+	Entries                 []*EntryPoint
+	Modes                   []*Inst // The first operand of each is an entry point's OpFunction.
+	Sources                 []*Inst // OpString, OpSource and their kin.
+	Processes               []*Inst // OpModuleProcessed.
+	// Globals are the types, constants, variables and non-semantic instructions before the
+	// functions. They need not be in order: Encode writes what a global uses before it.
+	Globals   []*Inst
+	Functions []*Function
+	Epilogue  []*Inst // Non-semantic instructions that follow a function.
+
+	lastID      uint32
+	memoryFlags Flags // Volatile and Coherent, if anything is decorated so.
+	indexed     bool  // Whether the workspace's table of globals is up to date.
+}
+
+// workspace is memory that outlives one module.
+type workspace struct {
+	insts  Slab[Inst]
+	blocks Slab[Block]
+	args   Slab[*Inst]
+	edges  Slab[*Block]
+	words  Slab[uint32]
+	notes  Slab[Note]
+	locs   Slab[Loc]
+
+	interned ValueTable
+	stamp    uint32 // Marks blocks as visited.
+	path     []searchStep
+	pending  []*Block
+	defined  Table[bool]
+	decoder  decoder
+	encoder  encoder
+}
+
+// EntryPoint is an OpEntryPoint.
+type EntryPoint struct {
+	Model     uint32
+	Def       *Inst // The OpFunction.
+	Name      string
+	Interface []*Inst
+}
+
+// Function returns the function that the entry point starts.
+func (e *EntryPoint) Function() *Function { return e.Def.Block.Fn }
+
+func (m *Module) reset() {
+	m.contents = contents{Globals: m.Globals[:0]}
+	m.insts.Reset()
+	m.blocks.Reset()
+	m.args.Reset()
+	m.edges.Reset()
+	m.words.Reset()
+	m.notes.Reset()
+	m.locs.Reset()
+	m.stamp = 0
+}
+
+// Allocated returns how many instructions have been made since Decode, removed ones too.
+func (m *Module) Allocated() int { return int(m.lastID) }
+
+// Size returns the number of instructions, without names, decorations and source locations.
+func (m *Module) Size() int {
+	size := len(m.Imports) + len(m.Sources) + len(m.Processes) + len(m.Globals) + len(m.Epilogue)
+	for _, f := range m.Functions {
+		size += f.Size()
+	}
+	return size
+}
+
+// HasCapability tells whether the module declares the capability itself.
+func (m *Module) HasCapability(capability uint32) bool {
+	return slices.Contains(m.Capabilities, capability)
+}
+
+// HasMode tells whether any entry point has one of the execution modes.
+func (m *Module) HasMode(modes ...uint32) bool {
+	return slices.ContainsFunc(m.Modes, func(mode *Inst) bool { return slices.Contains(modes, mode.Lits[0]) })
+}
+
+// IsEntry tells whether f is the function of an entry point.
+func (m *Module) IsEntry(f *Function) bool {
+	return slices.ContainsFunc(m.Entries, func(e *EntryPoint) bool { return e.Def == f.Def })
+}
+
+// AddGlobal adds inst, which is not yet anywhere, to the globals and returns it.
+func (m *Module) AddGlobal(inst *Inst) *Inst {
+	m.Globals = append(m.Globals, inst)
+	return inst
+}
+
+// Remove takes f out of the module at the next DropRemoved.
+func (f *Function) Remove() {
+	f.Def.Flags |= removed
+	for _, b := range f.Blocks {
+		b.Fn = nil
+	}
+	f.Blocks = nil
+}
+
+// DropRemoved takes removed functions and globals out of the module's lists. A pass that
+// removes any, or changes a type or constant in place, calls it before it makes another.
+func (m *Module) DropRemoved() {
+	for _, list := range []*[]*Inst{&m.Imports, &m.Sources, &m.Processes, &m.Modes, &m.Globals, &m.Epilogue} {
+		*list = slices.DeleteFunc(*list, (*Inst).Removed)
+	}
+	for _, e := range m.Entries {
+		e.Interface = slices.DeleteFunc(e.Interface, (*Inst).Removed)
+	}
+	m.Functions = slices.DeleteFunc(m.Functions, func(f *Function) bool { return f.Def.Removed() })
+	m.indexed = false
+}
+
+// intern returns the undecorated global with this form, and makes it if there is none.
+func (m *Module) intern(op spirv.Op, typ *Inst, args []*Inst, lits ...uint32) *Inst {
+	m.indexGlobals()
+	probe := &m.decoder.probe
+	probe.Op, probe.Type = op, typ
+	probe.args, probe.Lits = append(probe.args[:0], args...), append(probe.Lits[:0], lits...)
+	slot := m.interned.Slot(probe, 0)
+	if *slot == nil {
+		*slot = m.AddGlobal(m.New(op, typ, args...))
+		m.SetLits(*slot, lits...)
+		if typ == nil {
+			m.deriveTraits(*slot)
+		}
+	}
+	return *slot
+}
+
+func (m *Module) indexGlobals() {
+	if m.indexed {
+		return
+	}
+	m.indexed = true
+	m.interned.Reset(len(m.Globals))
+	for _, g := range m.Globals {
+		if !g.Removed() && isInterned(g) {
+			if slot := m.interned.Slot(g, 0); *slot == nil {
+				*slot = g
+			}
+		}
+	}
+}
+
+func isInterned(g *Inst) bool {
+	switch g.Op {
+	case spirv.OpTypeVoid, spirv.OpTypeBool, spirv.OpTypeInt, spirv.OpTypeFloat, spirv.OpTypeVector, spirv.OpTypeMatrix, spirv.OpTypeFunction:
+		return true // A second one would be invalid.
+	case spirv.OpTypePointer, spirv.OpUndef:
+		return !g.Has(Decorated)
+	}
+	return g.IsConstant() && !g.Has(Decorated)
+}
+
+// UnifyConstants replaces each constant by the first with the same type and bits.
+func (m *Module) UnifyConstants() {
+	m.interned.Reset(len(m.Globals))
+	for _, g := range m.Globals {
+		if !isInterned(g) {
+			continue
+		}
+		if slot := m.interned.Slot(g, 0); *slot == nil {
+			*slot = g
+		} else if g.Type != nil && g.Notes == nil {
+			g.ReplaceWith(*slot)
+		}
+	}
+	m.DropRemoved()
+	m.indexed = true
+}

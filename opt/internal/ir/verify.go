@@ -1,0 +1,226 @@
+package ir
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spvd/spvd/opt/internal/spirv"
+)
+
+// Verify checks what passes rely on and could break: that every operand exists and
+// dominates its use, that the types of common instructions agree, and that control flow
+// is structured. The last is a *spirv.UnsupportedError, since such a module is best left alone.
+func (m *Module) Verify() error {
+	m.defined.Reset()
+	if err := m.verifyGlobals(); err != nil {
+		return err
+	}
+	for i, f := range m.Functions {
+		if err := f.verify(); err != nil {
+			if name := f.Def.Name(); name != "" {
+				return fmt.Errorf("function %q: %w", name, err)
+			}
+			return fmt.Errorf("function %d of %d: %w", i+1, len(m.Functions), err)
+		}
+	}
+	return nil
+}
+
+func (m *Module) verifyGlobals() error {
+	for _, list := range [][]*Inst{m.Globals, m.Modes, m.Sources, m.Epilogue} {
+		for _, g := range list {
+			if err := verifyGlobal(g); err != nil {
+				return fmt.Errorf("%v: %w", g.Op, err)
+			}
+		}
+	}
+	for _, e := range m.Entries {
+		if e.Def.Op != spirv.OpFunction || e.Def.Removed() || len(e.Function().Blocks) == 0 {
+			return fmt.Errorf("entry point %q is not a function with a body", e.Name)
+		}
+		for _, v := range e.Interface {
+			if v = v.Current(); v.Removed() || v.Block != nil || v.Op != spirv.OpVariable && v.Op != spirv.OpUntypedVariableKHR {
+				return fmt.Errorf("entry point %q lists something that is no global variable", e.Name)
+			}
+		}
+	}
+	return nil
+}
+
+var (
+	errGone     = errors.New("an operand does not exist")
+	errNoValue  = errors.New("an operand is not a value")
+	errTooEarly = errors.New("an operand is not defined on every path to its use")
+)
+
+func verifyGlobal(g *Inst) error {
+	if g.Removed() || g.Type != nil && g.Type.Removed() {
+		return errGone
+	}
+	for _, arg := range g.Args() {
+		if arg.Removed() {
+			return errGone
+		}
+		if arg.Block != nil && arg.Op != spirv.OpFunction {
+			return errTooEarly
+		}
+	}
+	for n := range g.Notes.All() {
+		for _, arg := range n.Args {
+			if arg.Current().Removed() {
+				return errGone
+			}
+		}
+	}
+	return verifyDeclaration(g)
+}
+
+func (f *Function) verify() error {
+	if err := f.verifySignature(); err != nil {
+		return err
+	}
+	f.Analyze()
+	for _, b := range f.Blocks {
+		if err := b.verifyStructure(); err != nil {
+			return err
+		}
+	}
+	for _, b := range f.Blocks {
+		for inst := b.First; inst != nil; inst = inst.next {
+			err := f.verifyOperands(inst)
+			if err == nil {
+				err = f.verifyTypes(inst)
+			}
+			if err != nil {
+				return fmt.Errorf("%v: %w", inst.Op, err)
+			}
+			f.Module.defined.Set(inst, true)
+		}
+	}
+	return nil
+}
+
+func (f *Function) verifyOperands(inst *Inst) error {
+	b := inst.Block
+	switch {
+	case inst.Type != nil && inst.Type.Has(removed):
+		return errGone
+	case inst.Op.IsTerminator() != (inst == b.Last):
+		return errors.New("a block must end in its only terminator")
+	case inst.Op == spirv.OpPhi && (len(inst.args) != len(b.Preds) || len(b.Preds) == 0 || inst.prev != nil && inst.prev.Op != spirv.OpPhi):
+		return errors.New("misplaced, or not one value for each predecessor")
+	case inst.Op == spirv.OpVariable && (b.Order > 0 || inst.prev != nil && inst.prev.Op != spirv.OpVariable && inst.prev.Op != spirv.OpUntypedVariableKHR):
+		return errors.New("not at the start of its function")
+	}
+	for i, arg := range inst.Args() {
+		def := arg.Block
+		switch {
+		case arg.Has(removed) || arg.Op == spirv.OpLabel:
+			return errGone
+		case def == nil || arg.Op == spirv.OpFunction:
+		case inst.Has(Debug) && def.Fn == f && !inst.Has(NonSemantic):
+			// OpenCL.DebugInfo.100 may speak of a value ahead of its definition.
+		case def.Fn != f:
+			return errGone
+		case inst.Op == spirv.OpPhi:
+			if pred := b.Preds[i]; !def.Dominates(pred) && !pred.Dead {
+				return errTooEarly
+			}
+		case def == b && !f.Module.defined.Get(arg) || !def.Dominates(b):
+			return errTooEarly
+		case arg.Op == spirv.OpSampledImage && def != b && !inst.Has(Debug):
+			return errors.New("a sampled image is used outside its block")
+		}
+	}
+	return nil
+}
+
+// verifyStructure checks the rules of structured control flow on the edges out of b.
+func (b *Block) verifyStructure() error {
+	problem := b.structureProblem()
+	if problem == "" {
+		return nil
+	}
+	return &spirv.UnsupportedError{What: "control flow is not structured: " + problem}
+}
+
+func (b *Block) structureProblem() string {
+	for _, s := range b.Succs {
+		if s.Order <= b.Order && !s.Dominates(b) {
+			return "a cycle has two entries"
+		}
+	}
+	if b.Merge == nil && b.Header == nil && !b.Fn.Module.IsStructured() {
+		return ""
+	}
+	if problem := b.headerProblem(); problem != "" {
+		return problem
+	}
+	if len(b.Succs) == 0 && b.InContinue {
+		return "a path leaves a continue construct before its back edge"
+	}
+	inner := b.Header
+	if b.Merge != nil {
+		inner = b
+	}
+	var onward *Block // A target that is no exit.
+	for _, s := range b.Succs {
+		switch {
+		case s.Order <= b.Order:
+			if !s.IsLoop() || len(s.Preds) != 2 || b != s && b.Header != s || s.Continue.Order > b.Order {
+				return "a back edge does not come from its loop's continue construct"
+			}
+		case b.mayExitTo(inner, s):
+		case s.Header != inner || s.MergeOf != nil || s.ContinueOf != nil && s.ContinueOf != s:
+			return "a branch enters or leaves a construct the wrong way"
+		case onward != nil && onward != s && b.Merge == nil && !b.Header.hasCase(s) && !b.Header.hasCase(onward):
+			return "a selection has no merge block"
+		default:
+			onward = s
+		}
+	}
+	return ""
+}
+
+// IsStructured tells whether the module must declare the structure of its control flow.
+func (m *Module) IsStructured() bool { return !m.HasCapability(spirv.CapabilityKernel) }
+
+func (b *Block) headerProblem() string {
+	switch op := b.Last.Op; {
+	case b.Merge == nil:
+		if op == spirv.OpSwitch {
+			return "a switch has no merge block"
+		}
+	case b.Merge.MergeOf != b || b.Merge.Order <= b.Order || !b.Dominates(b.Merge):
+		return "a merge block does not belong to one header"
+	case b.IsLoop():
+		if op != spirv.OpBranch && op != spirv.OpBranchConditional || b.Continue.ContinueOf != b || !b.Encloses(b.Continue) {
+			return "a loop header has the wrong branch or continue target"
+		}
+	case op != spirv.OpBranchConditional && op != spirv.OpSwitch:
+		return "a selection does not branch"
+	}
+	return ""
+}
+
+// mayExitTo tells whether a branch from b, in the construct that inner heads, may leave it for s.
+func (b *Block) mayExitTo(inner, s *Block) bool {
+	if inner == nil {
+		return false
+	}
+	loop, breakable := inner.Loop, inner.Breakable
+	if inner.IsLoop() {
+		loop, breakable = inner, inner
+	} else if inner.IsSwitch() {
+		breakable = inner
+	}
+	if loop != nil && loop.Continue != loop && loop.Continue.Order <= b.Order && (s == loop.Merge || s == loop.Continue) {
+		return s == loop.Merge && b.Header == loop && b.branchesTo(loop) // Only the back edge's block leaves a continue construct.
+	}
+	return s == inner.Merge || breakable != nil && s == breakable.Merge || loop != nil && (s == loop.Merge || s == loop.Continue)
+}
+
+// hasCase tells whether b, which may be nil, is a switch with the target s.
+func (b *Block) hasCase(s *Block) bool { return b != nil && b.IsSwitch() && s.PredIndex(b) >= 0 }
+
+func (b *Block) branchesTo(s *Block) bool { return s.PredIndex(b) >= 0 }
