@@ -4,39 +4,36 @@ package opt
 
 import (
 	"context"
-	"encoding/binary"
-	"errors"
-	"fmt"
-	"slices"
-	"strings"
+
+	"github.com/spvd/spvd/opt/internal/pipeline"
+	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
 // MaxModuleSize is the size in bytes of the largest module that is accepted.
-const MaxModuleSize = 256 << 20
+const MaxModuleSize = spirv.MaxModuleSize
 
 // Config is a parsed list of optimizer flags. It never changes once made.
-type Config struct{ flags []string }
+type Config struct{ plan *pipeline.Plan }
 
 // ParseFlags reads spirv-opt's optimizer flags, one to a string and with any
 // value after "=". File names, -o, -Oconfig, --help and --version are the caller's.
 func ParseFlags(flags ...string) (*Config, error) {
-	for _, flag := range flags {
-		if !strings.HasPrefix(flag, "-") || strings.HasPrefix(flag, "--no-such") {
-			return nil, fmt.Errorf("unknown flag %q", flag)
-		}
+	plan, err := pipeline.Parse(flags)
+	if err != nil {
+		return nil, err
 	}
-	return &Config{slices.Clone(flags)}, nil
+	return &Config{plan}, nil
 }
 
 // FlagHelp describes every flag that ParseFlags accepts.
-func FlagHelp() string { return "  -O\n      Optimize for speed.\n" }
+func FlagHelp() string { return pipeline.Help() }
 
 // String returns the canonical form of the flags. Two configurations with the
 // same form give the same result for every module.
-func (c *Config) String() string { return strings.Join(c.flags, " ") }
+func (c *Config) String() string { return c.plan.String() }
 
 // Reports tells whether the flags ask for a Result.Report, which only a real run can give.
-func (c *Config) Reports() bool { return slices.Contains(c.flags, "--time-report") }
+func (c *Config) Reports() bool { return c.plan.Reports() }
 
 // Essence returns the bytes that decide the result for module: two modules with
 // the same essence get the same result. That is module itself, or less where the
@@ -59,24 +56,25 @@ type PassEffect struct {
 
 // Optimize runs the passes of config over module, which it leaves as it is.
 // An error is ctx's, or one line that says what is wrong with the module.
-func Optimize(ctx context.Context, module []byte, _ *Config) (*Result, error) {
-	if err := Complete(module); err != nil {
+// A module that the optimizer cannot work on comes back unchanged, with a warning.
+func Optimize(ctx context.Context, module []byte, config *Config) (*Result, error) {
+	run, err := config.plan.Run(ctx, module)
+	if err != nil {
 		return nil, err
 	}
-	return &Result{Module: slices.Clone(module)}, ctx.Err()
+	result := &Result{Module: run.Module, Warnings: run.Warnings, Report: run.Report, Passes: make([]PassEffect, len(run.Effects))}
+	for i, effect := range run.Effects {
+		result.Passes[i] = PassEffect{effect.Pass, effect.Removed}
+	}
+	return result, nil
 }
 
 // Complete returns nil if module is a whole module, and otherwise says what it
 // lacks. No prefix of a module that a compiler is still writing passes.
 func Complete(module []byte) error {
-	const magic, functionEnd = 0x07230203, 1<<16 | 56
-	switch {
-	case len(module) == 0:
-		return errors.New("empty file")
-	case len(module) < 24 || binary.LittleEndian.Uint32(module) != magic:
-		return errors.New("not a SPIR-V module")
-	case binary.LittleEndian.Uint32(module[len(module)-4:]) != functionEnd:
-		return errors.New("cut short")
+	binary, err := spirv.Parse(nil, module)
+	if err != nil {
+		return err
 	}
-	return nil
+	return binary.Complete()
 }

@@ -1,0 +1,176 @@
+package pass
+
+import (
+	"github.com/spvd/spvd/opt/internal/ir"
+	"github.com/spvd/spvd/opt/internal/spirv"
+)
+
+// propagateArrays deals with local aggregates that are written once, whole, and that stay in memory
+// because they are indexed at run time. A copy of read-only memory is read from the
+// original. A constant becomes an initializer, and variables with the same one become one.
+func propagateArrays(c *Context, f *ir.Function) {
+	found := false
+	for v := range f.Locals() {
+		found = found || v.Pointee().IsAggregate()
+	}
+	if !found {
+		return
+	}
+	c.findAggregateUsers(f)
+	c.related.Reset() // The variable for each constant.
+	for v := range f.Locals() {
+		store, ok := c.onlyStore(v)
+		if !ok || !v.Pointee().IsAggregate() || !hasMovableDecorations(v) {
+			continue
+		}
+		value := optionalArg(v, 0)
+		if store != nil {
+			value = store.Arg(1)
+		}
+		if value.IsConstant() {
+			c.shareTable(v, store, value)
+		} else if source := c.copiedFrom(value); source != nil && store != nil && c.precedesUses(store, v) &&
+			c.readsAlike(v, source.Pointee()) && c.rewrite("read-original") {
+			store.Remove()
+			c.redirect(v, source)
+		}
+	}
+}
+
+// onlyStore returns the one store to v, or nil for its initializer, if nothing else may write v.
+func (c *Context) onlyStore(v *ir.Inst) (store *ir.Inst, ok bool) {
+	writes := v.NumArgs()
+	for user := range c.usersOf(v) {
+		if user.Op == spirv.OpStore && isPlainAccess(user, v) {
+			store = user
+			writes++
+		} else if !c.onlyReads(user, v, 0) {
+			return nil, false
+		}
+	}
+	return store, writes == 1
+}
+
+func (c *Context) onlyReads(inst, pointer *ir.Inst, depth int) bool {
+	if !inst.Op.IsAccessChain() {
+		return inst.Op == spirv.OpLoad && isPlainAccess(inst, pointer) || inst.Has(ir.Debug)
+	}
+	for user := range c.usersOf(inst) {
+		if depth > maxPointerDepth || !c.onlyReads(user, inst, depth+1) {
+			return false
+		}
+	}
+	return true
+}
+
+func (c *Context) shareTable(v, store, value *ir.Inst) {
+	first := c.related.Get(value)
+	if first != nil && (first.Type != v.Type || first.Flags != v.Flags) {
+		first = nil
+	}
+	if (first != nil || store != nil) && !c.rewrite("constant-table") {
+		return
+	}
+	if store != nil {
+		store.Remove()
+	}
+	if first != nil {
+		v.ReplaceWith(first)
+		return
+	}
+	c.M.SetArgs(v, value)
+	c.related.Set(value, v)
+}
+
+// copiedFrom returns the pointer to the read-only memory of which value is a copy, perhaps with another layout, or nil.
+func (c *Context) copiedFrom(value *ir.Inst) *ir.Inst {
+	if value.Op == spirv.OpCopyLogical {
+		value = value.Arg(0)
+	} else if value.Op == spirv.OpCompositeConstruct && value.Type.Op == spirv.OpTypeArray {
+		value = gatheredFrom(value)
+	}
+	if value == nil || value.Op != spirv.OpLoad || len(value.Lits) > 0 || c.M.AccessFlags(value) != 0 {
+		return nil
+	}
+	// An index into an array of blocks picks a descriptor, and must be the same in all lanes.
+	source := value.Arg(0)
+	if !ir.IsReadOnly(source) || source.Pointee() == nil || source.Pointee().Innermost().IsDecorated(spirv.DecorationBlock) {
+		return nil
+	}
+	return source
+}
+
+// gatheredFrom returns the array whose elements, all and in order, make up construct, or nil.
+func gatheredFrom(construct *ir.Inst) (array *ir.Inst) {
+	for i, part := range construct.Args() {
+		if part.Op != spirv.OpCompositeExtract || len(part.Lits) != 1 || part.Lits[0] != uint32(i) || i > 0 && part.Arg(0) != array {
+			return nil
+		}
+		array = part.Arg(0)
+	}
+	if array == nil || array.Type.Op != spirv.OpTypeArray || array.Type.Members() != construct.NumArgs() {
+		return nil
+	}
+	return array
+}
+
+// precedesUses tells whether store dominates the other users of v, debug instructions aside.
+func (c *Context) precedesUses(store, v *ir.Inst) bool {
+	passed := false // The users come last first.
+	for user := range c.usersOf(v) {
+		if user == store {
+			passed = true
+		} else if !user.Has(ir.Debug) && (passed || !store.Block.Dominates(user.Block)) {
+			return false
+		}
+	}
+	return true
+}
+
+// readsAlike tells whether all loads through pointer would have the same type if it pointed at a t.
+func (c *Context) readsAlike(pointer, t *ir.Inst) bool {
+	for user := range c.usersOf(pointer) {
+		if user.Op == spirv.OpLoad && user.Type != t || user.Op.IsAccessChain() && !c.readsAlike(user, indexedType(t, user)) {
+			return false
+		}
+	}
+	return true
+}
+
+// indexedType returns the type that the indexes of chain select in t.
+func indexedType(t, chain *ir.Inst) *ir.Inst {
+	for _, index := range chain.Args()[1:] {
+		i, _ := index.Bits()
+		t = t.Member(uint32(i))
+	}
+	return t
+}
+
+// redirect makes the users of old use pointer, and gives chains the types that follow from that.
+func (c *Context) redirect(old, pointer *ir.Inst) {
+	for user := range c.usersOf(old) {
+		if user.Has(ir.Debug) {
+			if old != pointer {
+				c.redeclare(user, pointer)
+			}
+			continue
+		}
+		user.SetArg(0, pointer)
+		if user.Op.IsAccessChain() {
+			user.Type = c.M.PointerType(pointer.Type.Storage(), indexedType(pointer.Pointee(), user))
+			user.Flags |= pointer.Flags & ir.NonUniform
+			c.redirect(user, user)
+		}
+	}
+	if old != pointer {
+		old.Remove()
+	}
+}
+
+// redeclare points a declaration at another place, if that exists wherever the declaration may stand.
+func (c *Context) redeclare(declaration, pointer *ir.Inst) {
+	if isDeclaration(declaration) && pointer.AvailableOnEntry(declaration.Block) {
+		c.emitDebugPlace(declaration, pointer)
+	}
+	declaration.Remove()
+}

@@ -1,0 +1,35 @@
+package pass
+
+import (
+	"github.com/spvd/spvd/opt/internal/ir"
+	"github.com/spvd/spvd/opt/internal/spirv"
+)
+
+// mergeBlocks joins each block with a successor that only it leads to. A merge block is never
+// joined to the block before it: lanes reconverge there, and would do so too early.
+func mergeBlocks(c *Context, f *ir.Function) {
+	for _, b := range f.Blocks {
+		for b.Fn != nil && mayAbsorbNext(b) && c.rewrite("merge-blocks") {
+			if loop := b.Succs[0].ContinueOf; loop != nil {
+				loop.SetContinue(b)
+			}
+			b.Absorb()
+		}
+	}
+}
+
+func mayAbsorbNext(b *ir.Block) bool {
+	if b.Dead || b.Last.Op != spirv.OpBranch {
+		return false
+	}
+	next := b.Succs[0]
+	switch {
+	case len(next.Preds) != 1 || next.MergeOf != nil || next.IsLoop():
+		return false
+	case b.IsLoop() && (next.Merge != nil || len(next.Succs) == 0):
+		return false // A loop's header has one merge instruction, and ends in a branch.
+	case next.ContinueOf != nil:
+		return b == next.ContinueOf || b.Header == next.ContinueOf && b.MergeOf == nil && !b.IsLoop()
+	}
+	return true
+}

@@ -1,0 +1,71 @@
+package pass
+
+import (
+	"slices"
+
+	"github.com/spvd/spvd/opt/internal/ir"
+	"github.com/spvd/spvd/opt/internal/spirv"
+)
+
+// foldBranch removes the edges out of b that are never taken.
+func (s *simplifier) foldBranch(b *ir.Block) {
+	if b.Last.Op == spirv.OpSwitch {
+		s.foldSwitch(b)
+		return
+	}
+	condition := b.Last.Arg(0)
+	if condition.Op == spirv.OpLogicalNot && s.jobs&foldValues != 0 && len(b.Last.Lits) == 0 && s.rewrite("negated-branch") {
+		condition = condition.Arg(0)
+		b.Terminate(spirv.OpBranchConditional, condition, b.Succs[1], b.Succs[0])
+	}
+	value, known := s.knownCondition(condition, b).Bits()
+	if !known && b.Succs[0] != b.Succs[1] {
+		return
+	}
+	taken, other := b.Succs[1-value], b.Succs[value]
+	switch {
+	case other != taken && other.IsLoop() && other.Order <= b.Order && other.Continue != other && len(other.Continue.Preds) > 1:
+		// Without the back edge the continue target is an ordinary block, and only one branch may lead to that.
+	case b.Merge != nil && !b.IsLoop() && isLeftConditionally(b, b.Merge):
+	case s.rewrite("constant-branch"):
+		if !b.IsLoop() {
+			b.SetMerge(nil)
+		}
+		b.Jump(taken)
+	}
+}
+
+// isLeftConditionally tells whether a block of header's construct has a conditional branch to target.
+// Such a branch needs no merge block only as long as the construct exists.
+func isLeftConditionally(header, target *ir.Block) bool {
+	return slices.ContainsFunc(target.Preds, func(pred *ir.Block) bool { return pred != header && len(pred.Succs) > 1 })
+}
+
+// foldSwitch leaves a switch on a constant with one case. It stays a switch, for the breaks in that case.
+func (s *simplifier) foldSwitch(b *ir.Block) {
+	selector := b.Last.Arg(0)
+	value, known := selector.Bits()
+	if !known || slices.ContainsFunc(b.Succs, func(target *ir.Block) bool {
+		return target.MergeOf == nil && target.ContinueOf == nil && !target.IsLoop() && isLeftConditionally(b, target)
+	}) {
+		return
+	}
+	taken, words := b.Succs[0], len(b.Last.Lits)/(len(b.Succs)-1)
+	for i, target := range b.Succs[1:] {
+		literal := uint64(b.Last.Lits[i*words])
+		if words > 1 {
+			literal |= uint64(b.Last.Lits[i*words+1]) << 32
+		}
+		if literal&ir.LowBits(selector.Type.Width()) == value {
+			taken = target
+		}
+	}
+	if !s.rewrite("constant-switch") {
+		return
+	}
+	if b.Merge == nil {
+		b.Jump(taken)
+	} else {
+		b.Terminate(spirv.OpSwitch, selector, taken)
+	}
+}

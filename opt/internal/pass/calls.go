@@ -1,0 +1,122 @@
+package pass
+
+import (
+	"slices"
+
+	"github.com/spvd/spvd/opt/internal/ir"
+	"github.com/spvd/spvd/opt/internal/spirv"
+)
+
+// callNode is what the call graph knows of one function.
+type callNode struct {
+	fn        *ir.Function
+	calls     []*ir.Inst // The calls to it, from functions that may run.
+	external  bool       // It is an entry point, is exported, or is an operand of something other than a call.
+	recursive bool
+
+	state   searchState
+	pending []*callNode // Callees that the search has yet to look at.
+}
+
+type searchState uint8
+
+const (
+	unseen searchState = iota
+	open
+	finished
+)
+
+// callGraph tells which functions may run, and from where.
+type callGraph struct {
+	nodes        map[*ir.Inst]*callNode // By OpFunction.
+	calleesFirst []*callNode            // Only those that may run.
+}
+
+func newCallGraph(m *ir.Module) *callGraph {
+	g := &callGraph{nodes: make(map[*ir.Inst]*callNode, len(m.Functions))}
+	nodes := make([]callNode, len(m.Functions))
+	for i, f := range m.Functions {
+		nodes[i] = callNode{fn: f, external: len(f.Blocks) > 0 && f.Def.IsDecorated(spirv.DecorationLinkageAttributes)}
+		g.nodes[f.Def] = &nodes[i]
+	}
+	for _, e := range m.Entries {
+		g.nodes[e.Def].external = true
+	}
+	for _, list := range [][]*ir.Inst{m.Globals, m.Modes, m.Epilogue} {
+		for _, inst := range list {
+			if inst.Has(ir.NonSemantic) || inst.Op == spirv.OpExecutionMode {
+				g.noteOperands(inst, &callNode{})
+			}
+		}
+	}
+	for i := range nodes {
+		if nodes[i].external && nodes[i].state == unseen {
+			g.search(&nodes[i])
+		}
+	}
+	return g
+}
+
+func (g *callGraph) noteOperands(inst *ir.Inst, from *callNode) {
+	if inst.Has(ir.Debug) {
+		return
+	}
+	for i, arg := range inst.Args() {
+		if arg.Op != spirv.OpFunction {
+			continue
+		}
+		to := g.nodes[arg]
+		if inst.Op == spirv.OpFunctionCall && i == 0 {
+			to.calls = append(to.calls, inst)
+		} else {
+			to.external = true
+		}
+		from.pending = append(from.pending, to)
+	}
+}
+
+func (g *callGraph) search(root *callNode) {
+	for path := []*callNode{root}; len(path) > 0; {
+		n := path[len(path)-1]
+		if n.state == unseen {
+			n.state = open
+			for inst := range n.fn.All() {
+				// Of the core instructions, only calls and those that enqueue kernels take functions.
+				if inst.Op == spirv.OpFunctionCall || inst.Op >= spirv.OpEnqueueKernel || inst.Has(ir.NonSemantic) {
+					g.noteOperands(inst, n)
+				}
+			}
+			slices.Reverse(n.pending)
+		}
+		if len(n.pending) == 0 {
+			n.state, path = finished, path[:len(path)-1]
+			g.calleesFirst = append(g.calleesFirst, n)
+			continue
+		}
+		next := n.pending[len(n.pending)-1]
+		n.pending = n.pending[:len(n.pending)-1]
+		if next.state == unseen {
+			path = append(path, next)
+		} else if next.state == open {
+			next.recursive = true // Every cycle has one such function, and that is enough to end inlining.
+		}
+	}
+}
+
+// sweepFunctions removes the functions that can never run.
+func sweepFunctions(c *Context) {
+	if len(c.M.Functions) == 1 && len(c.M.Entries) == 1 {
+		return
+	}
+	g := newCallGraph(c.M)
+	isDead := func(f *ir.Function) bool { return g.nodes[f.Def].state == unseen }
+	if !slices.ContainsFunc(c.M.Functions, isDead) || !c.rewrite("unused-functions") {
+		return
+	}
+	for _, f := range c.M.Functions {
+		if isDead(f) {
+			f.Remove()
+		}
+	}
+	c.dropRemoved()
+}

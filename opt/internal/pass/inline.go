@@ -1,0 +1,250 @@
+package pass
+
+import (
+	"slices"
+
+	"github.com/spvd/spvd/opt/internal/ir"
+	"github.com/spvd/spvd/opt/internal/spirv"
+)
+
+// inlinePolicy says which calls to inline, besides those that pass opaque handles.
+type inlinePolicy uint8
+
+const (
+	always inlinePolicy = iota
+	whereSmaller
+	never
+)
+
+// inliner replaces calls by the bodies of their functions.
+//
+// A function with several callers is finished first: its own calls are inlined, and when
+// optimizing it is cleaned up, so that each copy is small. A function with one call is not
+// copied but moved, as it is, and its calls are inlined in their new place. Either way each
+// instruction is handled once, however deep the calls nest.
+type inliner struct {
+	*Context
+	policy     inlinePolicy
+	graph      *callGraph
+	finished   map[*ir.Function]bool
+	overBudget bool
+}
+
+func inline(c *Context, policy inlinePolicy) {
+	if len(c.M.Functions) < 2 {
+		return
+	}
+	in := inliner{Context: c, policy: policy, graph: newCallGraph(c.M), finished: map[*ir.Function]bool{}}
+	for _, n := range in.graph.calleesFirst {
+		if !in.moves(n) {
+			in.finish(n)
+		}
+	}
+	for _, n := range slices.Backward(in.graph.calleesFirst) {
+		if !in.finished[n.fn] { // Its one call had to stay.
+			in.finish(n)
+		}
+	}
+	if in.overBudget {
+		c.warn("some calls were not inlined: the module would grow by more than %d instructions", maxGrowth)
+	}
+	c.dropRemoved()
+}
+
+func (in *inliner) mayInline(n *callNode) bool {
+	refused := n.fn.Def.Lits[0]&spirv.FunctionControlDontInline != 0 && in.goal != legality
+	return len(n.fn.Blocks) > 0 && !n.recursive && !refused && (in.policy != never || passesHandles(n.fn))
+}
+
+// moves tells whether the function can be taken apart for its only call.
+func (in *inliner) moves(n *callNode) bool {
+	return len(n.calls) == 1 && !n.external && in.mayInline(n)
+}
+
+func passesHandles(f *ir.Function) bool {
+	isHandle := func(value *ir.Inst) bool {
+		if pointee := value.Pointee(); pointee != nil {
+			return pointee.Has(ir.Opaque)
+		}
+		return value.Type.Has(ir.Opaque)
+	}
+	return isHandle(f.Def) || slices.ContainsFunc(f.Params, isHandle)
+}
+
+func (in *inliner) finish(n *callNode) {
+	f := n.fn
+	if in.finished[f] = true; len(f.Blocks) == 0 {
+		return
+	}
+	f.Analyze()
+	for i := 0; i < len(f.Blocks); i++ { // Inlining appends blocks.
+		// Going backwards, splitting a block at each call moves each instruction once.
+		for inst := f.Blocks[i].Last; inst != nil; {
+			if inst.Op == spirv.OpFunctionCall && in.wants(inst) {
+				inst = in.expand(inst)
+			} else {
+				inst = inst.Prev()
+			}
+		}
+	}
+	f.Analyze()
+	if len(n.calls) > 1 && in.mayInline(n) && in.goal != onePass {
+		if in.policy == always {
+			in.run(MergeReturns, f)
+		}
+		in.settle(f, 1)
+	}
+}
+
+// wants decides whether to inline a call. If so, the callee is left with at most one return, outside all constructs.
+func (in *inliner) wants(call *ir.Inst) bool {
+	n := in.graph.nodes[call.Arg(0)]
+	callee, b := n.fn, call.Block
+	if !in.mayInline(n) || callee == b.Fn || !in.finished[callee] && !in.moves(n) || losesQualifiers(call) {
+		return false
+	}
+	if in.policy == whereSmaller && len(n.calls) > 1 && !passesHandles(callee) && !isSmallerInline(n) {
+		return false
+	}
+	callee.Analyze()
+	if !hasOneReturn(callee) {
+		in.run(MergeReturns, callee)
+		in.run(Restructure, callee)
+	}
+	if !hasOneReturn(callee) || (b.InContinue || b.Continue == b) && !alwaysReturns(callee) {
+		return false
+	}
+	if in.finished[callee] && !in.grow(callee.Size()) {
+		in.overBudget = true
+		return false
+	}
+	return in.rewrite("inline-call")
+}
+
+// isSmallerInline estimates whether copies of a function take less room than it and its calls.
+func isSmallerInline(n *callNode) bool {
+	frame := 4 + len(n.fn.Params) // OpFunction and its end, a label, a return.
+	const nameAndType = 3
+	return (n.fn.Size()-frame)*(len(n.calls)-1) <= frame+nameAndType+len(n.calls)*(1+len(n.fn.Params)/2)
+}
+
+// losesQualifiers tells whether a parameter is Volatile or Coherent where its argument is not.
+func losesQualifiers(call *ir.Inst) bool {
+	for i, param := range call.Callee().Params {
+		if param.Flags&(ir.Volatile|ir.Coherent)&^call.Arg(1+i).Root().Flags != 0 {
+			return true
+		}
+	}
+	return false
+}
+
+// alwaysReturns tells whether f may stand in a continue construct, which all paths must leave by its back edge.
+func alwaysReturns(f *ir.Function) bool {
+	return !slices.ContainsFunc(f.Blocks, func(b *ir.Block) bool { return len(b.Succs) == 0 && !b.Last.Op.IsReturn() })
+}
+
+// expand replaces a call by its callee's body, and returns where the walk backwards through the call's block goes on.
+func (in *inliner) expand(call *ir.Inst) (resume *ir.Inst) {
+	in.checkCancelled()
+	body := in.takeBody(call)
+	in.inlineLocations(call, body)
+	in.hoistVariables(call, body[0])
+	var exit *ir.Block
+	if i := slices.IndexFunc(body, func(b *ir.Block) bool { return b.Last.Op.IsReturn() }); i >= 0 {
+		exit = body[i]
+	}
+	var result *ir.Inst
+	if exit != nil && exit.Last.Op == spirv.OpReturnValue {
+		result = exit.Last.Arg(0)
+	}
+
+	if len(body) == 1 && exit != nil {
+		for inst := range exit.All() {
+			if inst != exit.Last {
+				call.InsertBefore(inst)
+			}
+		}
+		resume = call.Prev()
+	} else {
+		if call.Block.IsLoop() {
+			splitLoopHeader(call.Block) // The call is now in a new block, which the walk will reach.
+		}
+		b := call.Block
+		rest := b.SplitAfter(call.Prev())
+		b.Jump(body[0])
+		if exit != nil {
+			exit.Jump(rest)
+		}
+		for _, added := range body {
+			added.InContinue = added.InContinue || b.InContinue
+		}
+		resume = b.Last
+	}
+
+	switch {
+	case result != nil:
+		in.M.Substitute(call, result)
+	case call.Type.Op == spirv.OpTypeVoid:
+		call.Remove()
+	default:
+		call.ReplaceWith(in.M.Placeholder(call.Type))
+	}
+	return resume
+}
+
+// takeBody puts the callee's blocks, or a copy, into the caller, with arguments in place of parameters.
+func (in *inliner) takeBody(call *ir.Inst) []*ir.Block {
+	callee, caller := call.Callee(), call.Block.Fn
+	move := !in.finished[callee]
+	in.cloner.Reset()
+	for i, param := range callee.Params {
+		arg := call.Arg(1 + i)
+		if param.Has(ir.NonUniform) && !arg.Has(ir.NonUniform) {
+			arg = in.M.Emit(call, spirv.OpCopyObject, arg.Type, arg)
+			arg.Flags |= ir.NonUniform
+		}
+		if move {
+			param.ReplaceWith(arg)
+		} else {
+			in.cloner.Map(param, arg)
+		}
+	}
+	if !move {
+		return in.cloner.Clone(caller, callee.Blocks)
+	}
+	body := callee.Blocks
+	callee.Remove()
+	caller.Adopt(body)
+	in.finished[callee] = true
+	return body
+}
+
+// hoistVariables moves an inlined body's variables to the caller's entry. An
+// initializer takes effect at every call, so it becomes a store.
+func (in *inliner) hoistVariables(call *ir.Inst, entry *ir.Block) {
+	for v := range entry.All() {
+		if v.Op != spirv.OpVariable && v.Op != spirv.OpUntypedVariableKHR {
+			break
+		}
+		if n := v.NumArgs(); v.Op == spirv.OpVariable && n == 1 || n == 2 {
+			in.M.Emit(call, spirv.OpStore, nil, v, v.Arg(n-1)).Loc = v.Loc
+			in.M.SetArgs(v, v.Args()[:n-1]...)
+		}
+		call.Block.Fn.Entry().First.InsertBefore(v)
+	}
+}
+
+// splitLoopHeader leaves only the phis and the OpLoopMerge in the header, where the back edge needs them.
+func splitLoopHeader(header *ir.Block) {
+	rest := header.SplitAfter(header.FirstAfterPhis().Prev())
+	header.Jump(rest)
+	exits := func(b *ir.Block) bool { return b == header.Merge || b == header.Continue }
+	if len(rest.Succs) > 1 && !slices.ContainsFunc(rest.Succs, exits) {
+		rest.SetMerge(header.Fn.NewBlock())
+		rest.Merge.Terminate(spirv.OpUnreachable, nil)
+	}
+	if header.Continue == header {
+		header.SetContinue(rest)
+		rest.InContinue = true
+	}
+}

@@ -1,0 +1,163 @@
+package pass
+
+import (
+	"slices"
+
+	"github.com/spvd/spvd/opt/internal/ir"
+	"github.com/spvd/spvd/opt/internal/spirv"
+)
+
+// localize turns Private variables into Function variables, where all functions that use one
+// are entry points that nothing calls: only such a function runs once for each invocation.
+// Each gets a variable of its own. It also removes the stores to variables that nothing reads.
+func localize(c *Context) {
+	variables := slices.DeleteFunc(slices.Clone(c.M.Globals), func(g *ir.Inst) bool {
+		return !isPrivate(g) || g.Has(ir.Volatile) || g.IsDecorated(spirv.DecorationLinkageAttributes)
+	})
+	if len(variables) == 0 {
+		return
+	}
+	l := localizer{Context: c, scopes: map[*ir.Function]*ir.Inst{}}
+	l.findUsers()
+	for _, v := range slices.Backward(variables) {
+		switch usage := l.usageOf(v, 0); {
+		case usage&escapes != 0:
+		case usage&inCalledFunction == 0 && c.rewrite("private-to-local"):
+			l.makeLocal(v)
+		case usage&isRead == 0 && c.goal != onePass && c.rewrite("unread-private"):
+			l.removeWithUsers(v)
+		}
+	}
+	c.dropRemoved()
+}
+
+func isPrivate(inst *ir.Inst) bool {
+	return inst.Op == spirv.OpVariable && inst.Storage() == spirv.StorageClassPrivate
+}
+
+type localizer struct {
+	*Context
+	runsOnce map[*ir.Function]bool
+	scopes   map[*ir.Function]*ir.Inst
+}
+
+type usage uint8
+
+const (
+	escapes usage = 1 << iota
+	isRead
+	inCalledFunction
+)
+
+func (l *localizer) findUsers() {
+	l.links.Reset()
+	l.users.Reset()
+	l.runsOnce = map[*ir.Function]bool{}
+	note := func(inst *ir.Inst) {
+		for _, arg := range inst.Args() {
+			if t := arg.Type; t != nil && t.Op == spirv.OpTypePointer && t.Storage() == spirv.StorageClassPrivate {
+				l.addUser(arg, inst)
+			}
+		}
+	}
+	for _, g := range slices.Concat(l.M.Globals, l.M.Epilogue) {
+		note(g)
+	}
+	for _, e := range l.M.Entries {
+		l.runsOnce[e.Function()] = !e.Def.IsDecorated(spirv.DecorationLinkageAttributes)
+	}
+	for _, f := range l.M.Functions {
+		for inst := range f.All() {
+			if note(inst); inst.Op == spirv.OpFunctionCall {
+				delete(l.runsOnce, inst.Callee())
+			}
+		}
+	}
+}
+
+// maxPointerDepth bounds the chains of chains that passes follow from a variable.
+const maxPointerDepth = 64
+
+func (l *localizer) usageOf(pointer *ir.Inst, depth int) (u usage) {
+	for user := range l.usersOf(pointer) {
+		switch {
+		case user.Has(ir.Debug):
+			continue
+		case user.Block == nil || depth > maxPointerDepth:
+			return escapes
+		case user.Op.IsAccessChain() || user.Op == spirv.OpCopyObject:
+			u |= l.usageOf(user, depth+1)
+		case user.Op == spirv.OpStore && user.Arg(1) != pointer && len(user.Lits) == 0:
+		case user.Op == spirv.OpLoad || user.Op == spirv.OpCopyMemory || user.Has(ir.GLSL):
+			u |= isRead
+		default:
+			return escapes
+		}
+		if !l.runsOnce[user.Block.Fn] {
+			u |= inCalledFunction
+		}
+	}
+	return u
+}
+
+func (l *localizer) makeLocal(v *ir.Inst) {
+	var local *ir.Inst
+	var locals []*ir.Inst
+	var info *ir.Inst
+	for user := range l.usersOf(v) { // Those of one function are neighbours.
+		if user.Block == nil || !l.runsOnce[user.Block.Fn] {
+			if user.IsDebug(spirv.DebugGlobalVariable) {
+				info = user
+			}
+			continue
+		}
+		if f := user.Block.Fn; local == nil || local.Block.Fn != f {
+			local = l.M.Copy(v)
+			local.Type, local.Loc = l.M.PointerType(spirv.StorageClassFunction, v.Pointee()), nil
+			l.M.SetLits(local, spirv.StorageClassFunction)
+			f.Entry().First.InsertBefore(local)
+			locals = append(locals, local)
+		}
+		replaceArg(user, v, local)
+		l.retype(user, spirv.StorageClassFunction)
+	}
+	v.Remove()
+	for _, local := range locals {
+		if f := local.Block.Fn; info != nil {
+			if _, known := l.scopes[f]; !known {
+				l.scopes[f] = functionScope(f)
+			}
+			if l.scopes[f] != nil {
+				l.declareLocalized(info, local, l.scopes[f], local.Block.FirstAfterPhis())
+			}
+		}
+	}
+}
+
+func replaceArg(inst, old, with *ir.Inst) {
+	args := inst.Args()
+	for i, arg := range args {
+		if arg == old {
+			args[i] = with
+		}
+	}
+}
+
+// retype moves a chain or copy, and those that c.users derives from it, into another storage class.
+func (c *Context) retype(inst *ir.Inst, storage uint32) {
+	if inst.Op.IsAccessChain() || inst.Op == spirv.OpCopyObject {
+		inst.Type = c.M.PointerType(storage, inst.Pointee())
+		for user := range c.usersOf(inst) {
+			c.retype(user, storage)
+		}
+	}
+}
+
+func (l *localizer) removeWithUsers(inst *ir.Inst) {
+	for user := range l.usersOf(inst) {
+		if !user.Has(ir.Debug) {
+			l.removeWithUsers(user)
+		}
+	}
+	inst.Remove()
+}

@@ -1,0 +1,48 @@
+package pass
+
+import "github.com/spvd/spvd/opt/internal/ir"
+
+// The passes that optimize. A name is what --skip-pass takes and what reports show.
+var (
+	Inline          = &Pass{Name: "inline", Module: func(c *Context) { inline(c, always) }}
+	InlineOpaque    = &Pass{Name: "inline", Module: func(c *Context) { inline(c, never) }}
+	MergeReturns    = &Pass{Name: "merge-returns", Function: mergeReturns}
+	Localize        = &Pass{Name: "localize", Module: localize}
+	Split           = SplitUpTo(DefaultSplitLimit)
+	Promote         = &Pass{Name: "promote", Function: promote}
+	PropagateArrays = &Pass{Name: "propagate-arrays", Function: propagateArrays}
+	Simplify        = simplifyWith("simplify", foldValues|numberValues|forwardMemory|foldBranches)
+	Fold            = simplifyWith("fold", foldValues)
+	FoldConstants   = simplifyWith("propagate-constants", foldValues|foldBranches)
+	FoldBranches    = simplifyWith("fold-branches", foldBranches)
+	NumberValues    = simplifyWith("number-values", numberValues)
+	NumberInBlocks  = simplifyWith("number-values", numberValues|withinBlocks)
+	ForwardStores   = simplifyWith("forward-stores", forwardMemory|withinBlocks)
+	NarrowLoads     = foldOnly("narrow-load")
+	JoinChains      = foldOnly("join-chains")
+	TrimLanes       = &Pass{Name: "trim-lanes", Function: trimLanes}
+	Sweep           = &Pass{Name: "sweep", Function: sweep}
+	Restructure     = &Pass{Name: "restructure", Function: restructure}
+	MergeBlocks     = &Pass{Name: "merge-blocks", Function: mergeBlocks}
+	ConvertIfs      = &Pass{Name: "convert-ifs", Function: convertIfs}
+	Unroll          = &Pass{Name: "unroll", Function: unroll}
+	PassByValue     = &Pass{Name: "pass-by-value", Module: passByValue}
+	UnifyConstants  = &Pass{Name: "unify-constants", Module: unifyConstants}
+	SweepFunctions  = &Pass{Name: "sweep-functions", Module: sweepFunctions}
+	SweepGlobals    = SweepGlobalsIf(func(*ir.Inst) bool { return true })
+)
+
+// Sequence returns a pass that runs others in order.
+func Sequence(name string, passes ...*Pass) *Pass {
+	return &Pass{Name: name, Sequence: true, Module: func(c *Context) {
+		for _, p := range passes {
+			c.Run(p)
+		}
+	}}
+}
+
+func unifyConstants(c *Context) {
+	if c.rewrite("unify") {
+		c.M.UnifyConstants()
+	}
+}

@@ -1,0 +1,288 @@
+package pass
+
+import (
+	"github.com/spvd/spvd/opt/internal/ir"
+	"github.com/spvd/spvd/opt/internal/spirv"
+)
+
+// promoter turns local variables into SSA values (Cytron et al., 1991). A variable qualifies
+// if it is only loaded and stored, whole or at constant indexes or at one lane of a vector.
+// Phis go at the iterated dominance frontier of its stores. A walk down the dominator tree then
+// tracks each variable's current value, and undoes a block's changes when it leaves its subtree.
+type promoter struct {
+	*Context
+	locals    []local
+	localOf   ir.Table[*local]
+	frontiers frontiers
+	phis      [][]placedPhi // By block order.
+	filledBy  []*ir.Block   // By block order: the predecessor that last filled in its phis.
+	undo      []change
+	path      []uint32
+}
+
+type local struct {
+	variable     *ir.Inst
+	blocked      bool
+	stores       *link     // One for each block that has any.
+	home         *ir.Block // The nearest block that dominates all accesses.
+	firstStore   *ir.Block // Set if the first access is a store of the whole.
+	declarations *link     // Those that the walk has passed.
+	value        *ir.Inst  // Nil for undefined.
+}
+
+type placedPhi struct {
+	phi   *ir.Inst
+	local *local
+}
+
+type change struct {
+	block *ir.Block
+	local *local
+	old   *ir.Inst
+}
+
+func promote(c *Context, f *ir.Function) {
+	p := &c.promoter
+	p.Context, p.locals = c, p.locals[:0]
+	for v := range f.Locals() {
+		p.locals = append(p.locals, local{variable: v, blocked: !hasMovableDecorations(v) || v.Pointee().Has(ir.Volatile)})
+	}
+	if len(p.locals) == 0 {
+		return
+	}
+	p.localOf.Reset()
+	for i := range p.locals {
+		p.localOf.Set(p.locals[i].variable, &p.locals[i])
+	}
+	c.exposeCopies(f)
+	for inst := range f.All() {
+		for _, arg := range inst.Args() {
+			if arg.IsLocal() || arg.Op.IsAccessChain() && pointsIntoFunction(arg) {
+				p.noteUse(inst, arg)
+			}
+		}
+	}
+	if p.placePhis(f) {
+		p.rename(f)
+	}
+}
+
+func (p *promoter) noteUse(inst, pointer *ir.Inst) {
+	l := p.localOf.Get(pointer.Root())
+	switch {
+	case l == nil || l.blocked:
+	case inst.Op.IsAccessChain():
+		l.blocked = inst.Root() != l.variable || !hasPromotableIndexes(inst)
+	case isPlainAccess(inst, pointer):
+		if inst.Op == spirv.OpStore {
+			if l.home == nil && pointer == l.variable {
+				l.firstStore = inst.Block
+			}
+			if l.stores == nil || l.stores.inst.Block != inst.Block {
+				l.stores = p.links.New(link{inst, l.stores})
+			}
+			// Drivers do better with a long array in memory than with a chain of copies of it.
+			l.blocked = pointer != l.variable && l.variable.Pointee().Members() > DefaultSplitLimit && p.goal != legality
+		}
+		l.home = ir.CommonDominator(l.home, inst.Block)
+	default:
+		l.blocked = !inst.IsDebug(spirv.DebugDeclare) && !inst.IsDebug(spirv.DebugValue)
+	}
+}
+
+// hasPromotableIndexes tells whether each index is a constant in range, or picks a vector's lane.
+func hasPromotableIndexes(chain *ir.Inst) bool {
+	t := chain.Arg(0).Pointee()
+	for _, index := range chain.Args()[1:] {
+		i, ok := index.IndexBelow(t.Members())
+		if !ok && (!t.IsVector() || index.IsConstant()) {
+			return false
+		}
+		t = t.Member(i)
+	}
+	return true
+}
+
+// placePhis decides which variables to promote, and tells whether there are any.
+func (p *promoter) placePhis(f *ir.Function) (found bool) {
+	p.frontiers.forget()
+	for len(p.phis) < len(f.Blocks) {
+		p.phis = append(p.phis, nil)
+	}
+	for i := range f.Blocks {
+		p.phis[i] = p.phis[i][:0]
+	}
+	for i := range p.locals {
+		l := &p.locals[i]
+		var joins []*ir.Block
+		if !l.blocked {
+			joins = p.joinsOf(f, l)
+		}
+		typ := l.variable.Pointee()
+		if l.blocked || len(joins) > 0 && p.goal != legality && !p.mayMerge(typ) || !p.rewrite("promote-variable") {
+			p.localOf.Set(l.variable, nil)
+			continue
+		}
+		found, l.value = true, optionalArg(l.variable, 0)
+		for _, b := range joins {
+			phi := b.NewPhi(typ)
+			phi.Flags |= l.variable.Flags & ir.Relaxed
+			p.phis[b.Order] = append(p.phis[b.Order], placedPhi{phi, l})
+		}
+	}
+	return found
+}
+
+// joinsOf returns the blocks where l needs a phi. No value comes back into its home
+// if a store comes first there, or no loop goes round it: then blocks outside need none.
+func (p *promoter) joinsOf(f *ir.Function, l *local) []*ir.Block {
+	if l.stores == nil {
+		return nil
+	}
+	within := l.home
+	if l.firstStore == l.home {
+		if l.stores.next == nil {
+			return nil
+		}
+	} else if l.home.Loop != nil || l.home.IsLoop() || !p.M.IsStructured() {
+		within = nil
+	}
+	return p.frontiers.iterated(f, l.stores, within)
+}
+
+func (p *promoter) rename(f *ir.Function) {
+	p.undo, p.filledBy = p.undo[:0], ir.Zeroed(p.filledBy, len(f.Blocks))
+	p.work = p.work[:0] // Variables and chains, which go last since accesses look through them.
+	for _, b := range f.DomOrder {
+		for len(p.undo) > 0 && !p.undo[len(p.undo)-1].block.Dominates(b) {
+			last := p.undo[len(p.undo)-1]
+			last.local.value, p.undo = last.old, p.undo[:len(p.undo)-1]
+		}
+		if placed := p.phis[b.Order]; len(placed) > 0 {
+			at := b.FirstAfterPhis()
+			for _, placed := range placed {
+				p.assign(placed.local, placed.phi, at)
+			}
+		}
+		for inst := range b.All() {
+			p.renameIn(inst)
+		}
+		for _, s := range b.Succs {
+			if len(p.phis[s.Order]) > 0 && p.filledBy[s.Order] != b {
+				p.filledBy[s.Order] = b
+				edge := s.PredIndex(b)
+				for _, placed := range p.phis[s.Order] {
+					placed.phi.SetArg(edge, p.current(placed.local))
+				}
+			}
+		}
+	}
+	for _, inst := range p.work {
+		inst.Remove()
+	}
+}
+
+func (p *promoter) renameIn(inst *ir.Inst) {
+	var pointer *ir.Inst
+	switch inst.Op {
+	case spirv.OpLoad, spirv.OpStore:
+		pointer = inst.Arg(0)
+	case spirv.OpVariable, spirv.OpAccessChain, spirv.OpInBoundsAccessChain:
+		pointer = inst
+	case spirv.OpExtInst:
+		if !inst.IsDebug(spirv.DebugDeclare) && !inst.IsDebug(spirv.DebugValue) {
+			return
+		}
+		pointer = inst.Arg(debugValue)
+	default:
+		return
+	}
+	l := p.localOf.Get(pointer.Root())
+	if l == nil {
+		return
+	}
+	switch inst.Op {
+	case spirv.OpLoad:
+		p.M.Substitute(inst, p.read(inst, l))
+	case spirv.OpStore:
+		p.assign(l, p.write(inst, l), inst)
+		inst.Remove()
+	case spirv.OpExtInst:
+		if pointer == l.variable && isDeclaration(inst) {
+			l.declarations = p.links.New(link{inst, l.declarations})
+			if l.value != nil {
+				p.emitDebugValue(inst, inst, l.value)
+			}
+		}
+		inst.Remove()
+	default:
+		p.work = append(p.work, inst)
+	}
+}
+
+func (p *promoter) current(l *local) *ir.Inst {
+	if l.value == nil {
+		return p.M.Placeholder(l.variable.Pointee())
+	}
+	return l.value
+}
+
+// assign gives l a new value, from just before at.
+func (p *promoter) assign(l *local, value, at *ir.Inst) {
+	if at.Block.Order > 0 {
+		p.undo = append(p.undo, change{at.Block, l, l.value})
+	}
+	l.value = value
+	for d := l.declarations; d != nil; d = d.next {
+		p.emitDebugValue(at, d.inst, value)
+	}
+}
+
+// pathTo puts the constant indexes that lead to pointer in p.path, and returns the dynamic lane after them, if any.
+func (p *promoter) pathTo(pointer *ir.Inst) (lane *ir.Inst) {
+	if !pointer.Op.IsAccessChain() {
+		p.path = p.path[:0]
+		return nil
+	}
+	lane = p.pathTo(pointer.Arg(0))
+	for _, index := range pointer.Args()[1:] {
+		if i, ok := index.Bits(); ok && lane == nil {
+			p.path = append(p.path, uint32(i))
+		} else {
+			lane = index
+		}
+	}
+	return lane
+}
+
+func (p *promoter) read(load *ir.Inst, l *local) *ir.Inst {
+	value, lane := p.current(l), p.pathTo(load.Arg(0))
+	if len(p.path) > 0 {
+		value = relaxedLike(load, p.M.Extract(load, value, p.path...))
+	}
+	if lane != nil {
+		value = relaxedLike(load, p.M.Emit(load, spirv.OpVectorExtractDynamic, load.Type, value, lane))
+	}
+	return value
+}
+
+func (p *promoter) write(store *ir.Inst, l *local) *ir.Inst {
+	value, lane := store.Arg(1), p.pathTo(store.Arg(0))
+	if lane != nil {
+		vector := p.current(l)
+		if len(p.path) > 0 {
+			vector = relaxedLike(l.variable, p.M.Extract(store, vector, p.path...))
+		}
+		value = relaxedLike(l.variable, p.M.Emit(store, spirv.OpVectorInsertDynamic, vector.Type, vector, value, lane))
+	}
+	if len(p.path) > 0 {
+		value = relaxedLike(l.variable, p.M.Emit(store, spirv.OpCompositeInsert, l.variable.Pointee(), value, p.current(l)))
+		p.M.SetLits(value, p.path...)
+	}
+	return value
+}
+
+func relaxedLike(model, inst *ir.Inst) *ir.Inst {
+	inst.Flags |= model.Flags & ir.Relaxed
+	return inst
+}

@@ -1,0 +1,152 @@
+package pass
+
+import (
+	"slices"
+
+	"github.com/spvd/spvd/opt/internal/ir"
+	"github.com/spvd/spvd/opt/internal/spirv"
+)
+
+// repairDominance makes every definition dominate its uses again, after edges were added that
+// bypass it, but that never lead to a use when the program runs. The value goes
+// through a variable, which a later promotion turns into phis.
+func (c *Context) repairDominance(f *ir.Function) {
+	f.Analyze()
+	c.related.Reset()
+	for inst := range f.All() {
+		c.repairOperands(inst, 0)
+	}
+}
+
+func (c *Context) repairOperands(inst *ir.Inst, depth int) {
+	args := inst.Args()
+	for i, arg := range args {
+		at := inst
+		if inst.Op == spirv.OpPhi {
+			at = inst.Block.Preds[i].Last
+		}
+		if arg.Block != nil && arg.Op != spirv.OpFunction && !arg.Block.Dominates(at.Block) {
+			args[i] = c.recover(arg, at, depth)
+		}
+	}
+}
+
+// recover returns value anew, before at.
+func (c *Context) recover(value, at *ir.Inst, depth int) *ir.Inst {
+	const maxDepth = 64
+	if value.Type.Has(ir.Opaque|ir.Narrow) && c.mayRepeat(value) && depth < maxDepth {
+		again := c.M.Copy(value)
+		at.InsertBefore(again)
+		c.repairOperands(again, depth+1)
+		return again
+	}
+	if value.Type.Has(ir.Opaque|ir.Narrow) && c.goal != legality && !c.mayMerge(value.Type) {
+		c.fail(&spirv.UnsupportedError{What: "a value that no variable can hold is live across an early return"})
+	}
+	v := c.related.Get(value)
+	if v == nil {
+		v = at.Block.Fn.NewLocal(value.Type)
+		v.Flags |= value.Flags & ir.Relaxed
+		c.related.Set(value, v)
+		next := value.Next()
+		if value.Op == spirv.OpPhi {
+			next = value.Block.FirstAfterPhis()
+		}
+		c.M.Emit(next, spirv.OpStore, nil, v, value)
+	}
+	load := c.M.Emit(at, spirv.OpLoad, value.Type, v)
+	load.Flags |= value.Flags & (ir.Relaxed | ir.NonUniform)
+	return load
+}
+
+// mayRepeat tells whether running inst again, later, gives the same value.
+func (c *Context) mayRepeat(inst *ir.Inst) bool {
+	if inst.Op == spirv.OpLoad {
+		return ir.IsReadOnly(inst.Arg(0)) && c.M.AccessFlags(inst) == 0
+	}
+	return c.M.Effect(inst) >= spirv.Guarded && !inst.Op.TakesDerivatives()
+}
+
+// mayMerge tells whether a phi may have this type.
+func (c *Context) mayMerge(t *ir.Inst) bool {
+	if t.Op != spirv.OpTypePointer || !t.Has(ir.Opaque) {
+		return !t.Has(ir.Opaque | ir.Narrow)
+	}
+	anywhere := c.M.HasCapability(spirv.CapabilityVariablePointers)
+	switch t.Storage() {
+	case spirv.StorageClassStorageBuffer:
+		return anywhere || c.M.HasCapability(spirv.CapabilityVariablePointersStorageBuffer)
+	case spirv.StorageClassWorkgroup:
+		return anywhere || c.hasRawPointers()
+	}
+	return c.hasRawPointers()
+}
+
+// hasRawPointers tells whether pointers of every storage class are addresses, as in OpenCL.
+func (c *Context) hasRawPointers() bool {
+	return c.M.Addressing == spirv.AddressingModelPhysical32 || c.M.Addressing == spirv.AddressingModelPhysical64
+}
+
+// Finish restores two rules that passes are free to break: a sampled image is made in the
+// block that uses it, and DebugDeclare speaks of a variable or parameter.
+func (c *Context) Finish() {
+	matters := func(g *ir.Inst) bool { return g.Op == spirv.OpTypeSampler || g.Has(ir.Debug) }
+	if !slices.ContainsFunc(c.M.Globals, matters) {
+		return
+	}
+	c.related.Reset()
+	for _, f := range c.M.Functions {
+		f.Analyze()
+		c.work = c.work[:0]
+		for inst := range f.All() {
+			if !inst.Has(ir.Debug) {
+				c.keepSampledImagesNear(inst)
+			} else if inst.IsDebug(spirv.DebugDeclare) {
+				c.repairDeclare(inst)
+			}
+		}
+		c.dropUnusedSampledImages(f)
+	}
+}
+
+func (c *Context) keepSampledImagesNear(inst *ir.Inst) {
+	args := inst.Args()
+	for i, arg := range args {
+		if arg.Op != spirv.OpSampledImage || inst.Op == spirv.OpPhi {
+			continue
+		}
+		if arg.Block == inst.Block {
+			c.related.Set(arg, arg)
+			continue
+		}
+		near := c.related.Get(arg)
+		if near == nil {
+			c.work = append(c.work, arg) // Its own block came first, and did not use it.
+		}
+		if near == nil || near.Block != inst.Block {
+			near = c.M.Copy(arg)
+			inst.InsertBefore(near)
+			c.related.Set(arg, near)
+		}
+		args[i] = near
+	}
+}
+
+func (c *Context) dropUnusedSampledImages(f *ir.Function) {
+	if len(c.work) == 0 {
+		return
+	}
+	c.marks.Reset()
+	for inst := range f.All() {
+		if inst.Op == spirv.OpPhi || inst.Has(ir.Debug) {
+			for _, arg := range inst.Args() {
+				c.marks.Set(arg, true)
+			}
+		}
+	}
+	for _, image := range c.work {
+		if !c.marks.Get(image) {
+			image.Remove()
+		}
+	}
+}

@@ -1,0 +1,195 @@
+package pass
+
+import (
+	"github.com/spvd/spvd/opt/internal/ir"
+	"github.com/spvd/spvd/opt/internal/spirv"
+)
+
+// jobs are the things that the simplifier's walk can do.
+type jobs uint8
+
+const (
+	foldValues jobs = 1 << iota
+	numberValues
+	forwardMemory // Loads from stores, and stores that change nothing or are overwritten.
+	foldBranches
+	withinBlocks // Values are reused only in their own block.
+)
+
+// simplifier makes one walk down the dominator tree, in an order in which a block comes after all
+// predecessors but its back edge. Each instruction is folded, and then replaced by an equal
+// one that dominates it. A branch that folds away takes its blocks out of the rest of the walk.
+type simplifier struct {
+	*Context
+	jobs   jobs
+	values ir.ValueTable
+	facts  ir.Table[fact]
+	memory memory
+}
+
+// fact is the value that a condition has in the blocks that one block dominates.
+type fact struct {
+	within *ir.Block
+	value  bool
+}
+
+// maxFolds bounds the folds for each instruction of a block, in case two rules undo each other.
+const maxFolds = 32
+
+func simplifyWith(name string, j jobs) *Pass {
+	return &Pass{Name: name, Function: func(c *Context, f *ir.Function) { simplify(c, f, j) }}
+}
+
+// foldOnly returns a pass that applies one folding rule.
+func foldOnly(rule string) *Pass {
+	return &Pass{Name: rule, Function: func(c *Context, f *ir.Function) {
+		c.folder.Only = rule
+		simplify(c, f, foldValues)
+		c.folder.Only = ""
+	}}
+}
+
+func simplify(c *Context, f *ir.Function, j jobs) {
+	s := &c.simplifier
+	s.Context, s.jobs = c, j
+	s.values.Reset(f.Size() * 2 / 3)
+	s.facts.Reset()
+	s.memory.begin(c.M, f)
+	for _, b := range f.DomOrder {
+		if b.Dead = b.Order > 0 && !isEntered(b); b.Dead {
+			continue
+		}
+		s.learnCondition(b)
+		s.memory.enter(b)
+		s.simplifyBlock(b)
+		s.memory.leave(b)
+		if j&foldBranches != 0 && len(b.Succs) > 1 {
+			s.foldBranch(b)
+		}
+	}
+}
+
+func isEntered(b *ir.Block) bool {
+	for _, pred := range b.Preds {
+		if !pred.Dead && pred.Order < b.Order {
+			return true
+		}
+	}
+	return false
+}
+
+func (s *simplifier) simplifyBlock(b *ir.Block) {
+	folds := maxFolds * b.Size()
+	for inst := b.First; inst != b.Last; {
+		prev, next := inst.Prev(), inst.Next()
+		if folds > 0 && s.fold(inst) || s.reuse(inst) {
+			// Go back for what the rule has put in front, and for the new form of the instruction.
+			if folds--; prev == nil {
+				next = b.First
+			} else {
+				next = prev.Next()
+			}
+		}
+		inst = next
+	}
+}
+
+func (s *simplifier) fold(inst *ir.Inst) bool {
+	if s.jobs&foldValues == 0 && !s.foldsAnyway(inst) || s.spent() {
+		return false
+	}
+	if inst.Op == spirv.OpSelect {
+		if known := s.knownCondition(inst.Arg(0), inst.Block); known != inst.Arg(0) && s.rewrite("known-condition") {
+			inst.SetArg(0, known)
+			return true
+		}
+	}
+	result, rule := s.folder.Fold(inst)
+	if result == nil {
+		return false
+	}
+	if s.rewrite(rule); result != inst {
+		s.M.Substitute(inst, result)
+	}
+	return true
+}
+
+// foldsAnyway tells whether folding inst is part of the other jobs.
+func (s *simplifier) foldsAnyway(inst *ir.Inst) bool {
+	return inst.Op == spirv.OpPhi || inst.Op == spirv.OpCopyObject && s.jobs&numberValues != 0
+}
+
+// reuse replaces inst by a value that exists, if it can, and tells whether to look at its place again.
+func (s *simplifier) reuse(inst *ir.Inst) (again bool) {
+	switch effect := s.M.Effect(inst); {
+	case inst.Op == spirv.OpLoad && effect != spirv.Acts:
+		return s.load(inst)
+	case inst.Op == spirv.OpStore:
+		s.store(inst)
+	case effect == spirv.Acts:
+		s.memory.act(inst)
+	case inst.Op == spirv.OpPhi:
+		s.number(inst, uint32(inst.Block.Order))
+	case effect == spirv.ReadsImage:
+		s.memory.read(buffers)
+		s.number(inst, s.memory.lastWrite(buffers, nil).id)
+	case effect == spirv.Observes:
+		if !inst.Has(ir.Debug) {
+			s.memory.observe()
+		}
+	default:
+		s.number(inst, 0)
+	}
+	return false
+}
+
+// number replaces inst by an equal instruction from the same context, or else makes it available to later ones.
+func (s *simplifier) number(inst *ir.Inst, context uint32) (replaced bool) {
+	if s.jobs&numberValues == 0 && (s.jobs&forwardMemory == 0 || inst.Op != spirv.OpLoad) || inst.Has(ir.Decorated) {
+		return false
+	}
+	slot := s.values.Slot(inst, context)
+	if *slot != nil && s.isAvailable(*slot, inst.Block) && s.rewrite("same-value") {
+		inst.ReplaceWith(*slot)
+		return true
+	}
+	*slot = inst // The walk has left the old one's subtree for good.
+	return false
+}
+
+// isAvailable tells whether value, which the walk has passed, may be used in b.
+func (s *simplifier) isAvailable(value *ir.Inst, b *ir.Block) bool {
+	switch from := value.Block; {
+	case from == b:
+		return true
+	case from == nil || s.jobs&withinBlocks != 0 || !from.Dominates(b):
+		return false
+	case value.Op == spirv.OpCopyObject && value.Type.Op == spirv.OpTypeSampledImage:
+		return false
+	case value.Op.TakesDerivatives():
+		// Lanes that left a construct early have joined again after it, and make a derivative there well defined.
+		around := from.Construct()
+		return around == nil || around.Merge != nil && around.Encloses(b)
+	}
+	return true
+}
+
+// learnCondition notes the condition's value in b, if only one side of a branch leads there.
+func (s *simplifier) learnCondition(b *ir.Block) {
+	if len(b.Preds) != 1 || s.jobs&foldBranches == 0 {
+		return
+	}
+	if from := b.Preds[0]; from.Last.Op == spirv.OpBranchConditional && from.Succs[0] != from.Succs[1] {
+		if condition := from.Last.Arg(0); s.knownCondition(condition, b) == condition && !condition.IsConstant() {
+			s.facts.Set(condition, fact{b, b == from.Succs[0]})
+		}
+	}
+}
+
+// knownCondition returns the constant that condition equals in b, or else condition.
+func (s *simplifier) knownCondition(condition *ir.Inst, b *ir.Block) *ir.Inst {
+	if f := s.facts.Get(condition); f.within != nil && f.within.Dominates(b) {
+		return s.M.Bool(f.value)
+	}
+	return condition
+}

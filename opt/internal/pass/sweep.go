@@ -1,0 +1,154 @@
+package pass
+
+import (
+	"github.com/spvd/spvd/opt/internal/ir"
+	"github.com/spvd/spvd/opt/internal/spirv"
+)
+
+// sweeper removes what cannot change the effects of a function. Everything starts dead, but for
+// effects. A live instruction makes its operands live and the construct around it; a live construct
+// makes live the branches that run it and leave it; a live variable, the stores into it.
+// A construct that stays dead is jumped over: a shader's loops must end.
+type sweeper struct {
+	*Context
+	live      ir.Table[bool]
+	construct []bool // By the order of its header: whether it is live.
+}
+
+func sweep(c *Context, f *ir.Function) {
+	s := &c.sweeper
+	s.Context, s.construct = c, ir.Zeroed(s.construct, len(f.Blocks))
+	s.live.Reset()
+	s.users.Reset()
+	s.work = s.work[:0]
+	for _, b := range f.Blocks {
+		for inst := b.First; inst != b.Last; inst = inst.Next() {
+			s.seed(inst)
+		}
+		if isEssentialBranch(b) {
+			s.mark(b.Last)
+		}
+	}
+	for len(s.work) > 0 {
+		inst := s.work[len(s.work)-1]
+		s.work = s.work[:len(s.work)-1]
+		s.propagate(inst)
+	}
+	s.removeDead(f)
+}
+
+func (s *sweeper) seed(inst *ir.Inst) {
+	s.uses.Set(inst, 0)
+	if s.M.Effect(inst) != spirv.Acts {
+		return
+	}
+	if inst.Op == spirv.OpStore {
+		if root := inst.Arg(0).Root(); root.IsLocal() && s.M.AccessFlags(inst)&ir.Volatile == 0 {
+			s.addUser(root, inst)
+			return
+		}
+	}
+	s.mark(inst)
+}
+
+// isEssentialBranch tells whether b's terminator is needed whatever becomes of the constructs.
+func isEssentialBranch(b *ir.Block) bool {
+	switch {
+	case b.Merge != nil:
+		return b.Merge.Dead
+	case len(b.Succs) < 2:
+		return len(b.Succs) == 0 && b.Last.Op != spirv.OpUnreachable
+	}
+	for _, target := range b.Succs {
+		if target.MergeOf != nil || target.ContinueOf != nil {
+			return false // It is one of that construct's exits.
+		}
+	}
+	return true
+}
+
+func (s *sweeper) mark(inst *ir.Inst) {
+	if !s.live.Get(inst) {
+		s.live.Set(inst, true)
+		s.work = append(s.work, inst)
+	}
+}
+
+func (s *sweeper) propagate(inst *ir.Inst) {
+	for _, arg := range inst.Args() {
+		if arg.Block != nil && arg.Op != spirv.OpFunction && arg.Op != spirv.OpFunctionParameter {
+			s.uses.Set(arg, s.uses.Get(arg)+1)
+			s.mark(arg)
+		}
+	}
+	b := inst.Block
+	switch {
+	case inst.Op == spirv.OpPhi:
+		s.markBranchesTo(b)
+	case inst.Op == spirv.OpVariable:
+		for store := range s.usersOf(inst) {
+			s.mark(store)
+		}
+	case inst == b.Last && b.Merge != nil:
+		s.markConstruct(b)
+	}
+	s.markConstruct(b.Construct())
+}
+
+func (s *sweeper) markConstruct(header *ir.Block) {
+	for ; header != nil && !s.construct[header.Order]; header = header.Header {
+		s.construct[header.Order] = true
+		s.mark(header.Last)
+		s.markBranchesTo(header.Merge)
+		if header.IsLoop() {
+			s.markBranchesTo(header.Continue)
+			s.mark(header.Preds[header.Latch()].Last)
+		}
+	}
+}
+
+func (s *sweeper) markBranchesTo(b *ir.Block) {
+	for _, pred := range b.Preds {
+		s.mark(pred.Last)
+	}
+}
+
+func (s *sweeper) isDeadConstruct(b *ir.Block) bool { return b.Merge != nil && !s.construct[b.Order] }
+
+// removeDead counts as one rewrite, because dead instructions use each other.
+func (s *sweeper) removeDead(f *ir.Function) {
+	allowed := false
+	allow := func() bool {
+		allowed = allowed || s.rewrite("dead-code")
+		return allowed
+	}
+	s.work = s.work[:0] // Debug instructions.
+	for i := 0; i < len(f.Blocks); i++ {
+		b := f.Blocks[i]
+		for inst := range b.All() {
+			switch {
+			case inst == b.Last || s.live.Get(inst):
+			case inst.Has(ir.Debug):
+				s.work = append(s.work, inst)
+			case !allow():
+				return
+			default:
+				inst.Remove()
+			}
+		}
+		if merge := b.Merge; s.isDeadConstruct(b) && allow() {
+			for phi := range merge.Phis() {
+				phi.Remove()
+			}
+			b.SetMerge(nil)
+			b.Jump(merge)
+			i = merge.Order - 1
+		}
+	}
+	if allowed {
+		f.Analyze()
+		for _, inst := range s.work {
+			s.forgetRemoved(inst)
+		}
+	}
+}

@@ -1,0 +1,149 @@
+package pass
+
+import (
+	"slices"
+
+	"github.com/spvd/spvd/opt/internal/fold"
+	"github.com/spvd/spvd/opt/internal/ir"
+	"github.com/spvd/spvd/opt/internal/spirv"
+)
+
+// A loop is unrolled only if its copies come to at most this many instructions, or for size, that many.
+const maxUnrolled, maxUnrolledForSize = 1 << 16, 24
+
+// loop is a loop whose blocks all lie on one path, apart from those in constructs inside it, with one exit.
+type loop struct {
+	header, latch, exit *ir.Block
+	stay                int // Which of exit's targets stays in the loop.
+	blocks              []*ir.Block
+	phis                []*ir.Inst
+	back                int // The index of the back edge in the phis.
+}
+
+// unroll replaces each loop that has the Unroll hint and a constant number of turns by that many
+// copies of its body. Of nested loops it takes the innermost, and the next run takes the next.
+func unroll(c *Context, f *ir.Function) {
+	blocks := f.Blocks
+	lastUnrolled := len(blocks)
+	for _, header := range slices.Backward(blocks) {
+		if !header.IsLoop() || header.Hints()&spirv.LoopControlUnroll == 0 || lastUnrolled < header.Merge.Order {
+			continue
+		}
+		l, ok := simpleLoop(header, blocks)
+		if !ok {
+			continue
+		}
+		body, limit := 0, maxUnrolled
+		for _, b := range l.blocks {
+			body += b.Size()
+		}
+		if c.goal == size {
+			limit = maxUnrolledForSize + body
+		}
+		if turns, ok := l.countTurns(limit / body); ok && c.grow(turns*body) && c.rewrite("unroll-loop") {
+			c.unrollLoop(l, turns)
+			lastUnrolled = header.Order
+		}
+	}
+}
+
+func simpleLoop(header *ir.Block, blocks []*ir.Block) (l *loop, ok bool) {
+	onPath := func(b *ir.Block) bool { return b == header || b.Header == header && b.Merge == nil }
+	if len(header.Merge.Preds) != 1 || header.Continue.Dead {
+		return nil, false
+	}
+	l = &loop{header: header, exit: header.Merge.Preds[0], back: header.Latch(), blocks: blocks[header.Order:header.Merge.Order]}
+	l.latch, l.phis = header.Preds[l.back], slices.Collect(header.Phis())
+	if l.exit.Last.Op != spirv.OpBranchConditional || !onPath(l.exit) || !l.exit.Dominates(l.latch) || l.exit != header && !isJump(header) {
+		return nil, false
+	}
+	if from := header.Continue.Preds; header.Continue != header && (len(from) != 1 || !onPath(from[0]) || from[0] != l.exit && !isJump(from[0])) {
+		return nil, false
+	}
+	if l.exit.Succs[0] == header.Merge {
+		l.stay = 1
+	}
+	return l, true
+}
+
+// countTurns runs the loop's integer counters, and returns how often the back edge is taken if that is at most limit.
+func (l *loop) countTurns(limit int) (turns int, ok bool) {
+	counters := map[*ir.Inst]uint64{}
+	for _, phi := range l.phis {
+		if start, ok := phi.Arg(1 - l.back).Bits(); ok {
+			counters[phi] = start
+		}
+	}
+	for ; turns <= limit; turns++ {
+		condition, ok := evaluate(l.exit.Last.Arg(0), counters, 0)
+		if !ok || int(condition) == l.stay {
+			return turns, ok
+		}
+		next := make(map[*ir.Inst]uint64, len(counters))
+		for phi := range counters {
+			if value, ok := evaluate(phi.Arg(l.back), counters, 0); ok {
+				next[phi] = value
+			}
+		}
+		counters = next
+	}
+	return 0, false
+}
+
+func evaluate(value *ir.Inst, counters map[*ir.Inst]uint64, depth int) (bits uint64, ok bool) {
+	const maxDepth = 4
+	if value.Block == nil {
+		return value.Bits()
+	}
+	if bits, ok = counters[value]; ok || value.NumArgs() != 2 || !value.Type.IsScalar() || depth > maxDepth {
+		return bits, ok
+	}
+	a, aKnown := evaluate(value.Arg(0), counters, depth+1)
+	b, bKnown := evaluate(value.Arg(1), counters, depth+1)
+	if !aKnown || !bKnown {
+		return 0, false
+	}
+	return fold.Integer(value.Op, value.Arg(0).Type.Width(), a, b)
+}
+
+// unrollLoop puts a copy of the loop in front of it for each full turn. The original then
+// runs as far as its exit, so the code after the loop still sees the values that it names.
+func (c *Context) unrollLoop(l *loop, turns int) {
+	header := l.header
+	copyOf := func(copies []*ir.Block, b *ir.Block) *ir.Block { return copies[b.Order-header.Order] }
+	values := make([]*ir.Inst, len(l.phis))
+	for i, phi := range l.phis {
+		values[i] = phi.Arg(1 - l.back)
+	}
+	first, entry := header, header.Preds[1-l.back]
+	var last *ir.Block
+	for range turns {
+		c.cloner.Reset()
+		copies := c.cloner.Clone(header.Fn, l.blocks)
+		for i, phi := range l.phis {
+			c.M.Substitute(c.cloner.Value(phi), values[i])
+		}
+		for i, phi := range l.phis {
+			values[i] = c.cloner.Value(phi.Arg(l.back)).Current()
+		}
+		copies[0].SetMerge(nil)
+		exit := copyOf(copies, l.exit)
+		exit.Jump(exit.Succs[l.stay])
+		if last == nil {
+			first = copies[0]
+		} else {
+			last.Jump(copies[0])
+		}
+		last = copyOf(copies, l.latch)
+	}
+	for i, phi := range l.phis {
+		c.M.Substitute(phi, values[i])
+	}
+	if last != nil {
+		last.Jump(header)
+		entry.Retarget(header, first)
+	}
+	merge := header.Merge
+	header.SetMerge(nil)
+	l.exit.Jump(merge)
+}

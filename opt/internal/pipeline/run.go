@@ -1,0 +1,138 @@
+package pipeline
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"path"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/spvd/spvd/opt/internal/ir"
+	"github.com/spvd/spvd/opt/internal/pass"
+	"github.com/spvd/spvd/opt/internal/spirv"
+)
+
+// Result is the outcome of a plan on one module.
+type Result struct {
+	Module      []byte
+	Warnings    []string
+	Effects     []pass.Effect
+	Report      string
+	Rewrites    int
+	LastRewrite pass.Rewrite // Only with Options.LimitRewrites.
+}
+
+// faultError is a fault of the optimizer, not of its input.
+type faultError struct{ cause string }
+
+func (e *faultError) Error() string { return "internal fault: " + e.cause }
+
+// workspaces keeps the memory of finished runs. Nothing in it bears on a later result.
+var workspaces = sync.Pool{New: func() any { return &pass.Context{M: new(ir.Module)} }}
+
+// maxPooled is the most instructions that a workspace may have held and still be kept.
+const maxPooled = 1 << 19
+
+// Run carries out the plan. Where the module is beyond the optimizer, the result
+// is the module as it came and a warning, unless the flags require a change.
+func (p *Plan) Run(ctx context.Context, module []byte) (*Result, error) {
+	c := workspaces.Get().(*pass.Context)
+	result, err := p.smallest(ctx, c, module)
+	var unsupported *spirv.UnsupportedError
+	var fault *faultError
+	if !errors.As(err, &fault) && c.M.Allocated() <= maxPooled {
+		workspaces.Put(c)
+	}
+	if (fault != nil || errors.As(err, &unsupported)) && !p.requiresChange() {
+		return &Result{Module: slices.Clone(module), Warnings: []string{"left unchanged: " + err.Error()}}, nil
+	}
+	return result, err
+}
+
+func (p *Plan) requiresChange() bool {
+	return slices.ContainsFunc(p.steps, func(s step) bool { return s.required })
+}
+
+// smallest tries each way that the steps offer. Where there is a choice, leaving the step out is a way too.
+func (p *Plan) smallest(ctx context.Context, c *pass.Context, module []byte) (best *Result, err error) {
+	ways := 1
+	for _, s := range p.steps {
+		ways = max(ways, len(s.ways))
+	}
+	for way := range ways {
+		result, err := p.attempt(ctx, c, module, way)
+		if err != nil {
+			return nil, err
+		}
+		if best == nil || len(result.Module) < len(best.Module) {
+			best = result
+		}
+	}
+	if ways == 1 || len(best.Module) <= len(module) {
+		return best, nil
+	}
+	rest := *p
+	rest.steps = slices.DeleteFunc(slices.Clone(p.steps), func(s step) bool { return len(s.ways) > 1 })
+	if without, err := rest.attempt(ctx, c, module, 0); err == nil && len(without.Module) < len(best.Module) {
+		return without, nil
+	}
+	return best, nil
+}
+
+func (p *Plan) attempt(ctx context.Context, c *pass.Context, module []byte, way int) (result *Result, err error) {
+	defer func() {
+		switch cause := recover().(type) {
+		case nil:
+		case pass.Abort:
+			err = cause.Err
+		default:
+			err = &faultError{fmt.Sprintf("%v, at %s", cause, panicSite())}
+		}
+	}()
+	if err := c.M.Decode(module); err != nil {
+		return nil, err
+	}
+	if err := c.M.Verify(); err != nil {
+		return nil, err
+	}
+	if len(p.steps) == 0 {
+		return &Result{Module: slices.Clone(module)}, nil
+	}
+	options := p.Options
+	if p.validateAfterAll {
+		options.After = func(c *pass.Context, done *pass.Pass, _ *ir.Function) { verify(c, "after "+done.Name) }
+	}
+	c.Begin(ctx, options)
+	for _, s := range p.steps {
+		c.Run(s.ways[min(way, len(s.ways)-1)])
+	}
+	verify(c, "in the result")
+	binary, err := c.M.Encode(p.idLimit)
+	if err != nil {
+		return nil, err
+	}
+	return &Result{Module: binary.Bytes(), Warnings: c.Warnings, Effects: slices.Clone(c.Effects), Rewrites: c.Rewrites, LastRewrite: c.LastRewrite}, nil
+}
+
+func verify(c *pass.Context, when string) {
+	c.Finish()
+	if err := c.M.Verify(); err != nil {
+		panic(pass.Abort{Err: &faultError{fmt.Sprintf("%s: %v", when, err)}})
+	}
+}
+
+// panicSite names the innermost lines of the optimizer on the stack of a panic, for a bug report.
+func panicSite() string {
+	var stack [8]uintptr
+	var sites []string
+	frames := runtime.CallersFrames(stack[:runtime.Callers(3, stack[:])])
+	for frame, more := frames.Next(); more && len(sites) < 3; frame, more = frames.Next() {
+		if !strings.HasPrefix(frame.Function, "runtime.") {
+			sites = append(sites, fmt.Sprintf("%s:%d", path.Base(frame.File), frame.Line))
+		}
+	}
+	return strings.Join(sites, " < ")
+}
