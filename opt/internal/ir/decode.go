@@ -170,6 +170,9 @@ func (d *decoder) instruction(op spirv.Op, words []uint32) error {
 		inst = d.m.blank()
 	}
 	inst.Op, inst.Type, inst.Loc = op, typ, d.loc
+	if op == spirv.OpVariable {
+		inst.Layout = 1 // Also with no initializer, as a pass may add one.
+	}
 	if err := d.operands(inst, info, grammar, words); err != nil {
 		return err
 	}

@@ -115,10 +115,21 @@ func (d *decoder) applyGroup(op spirv.Op, words []uint32) error {
 			if n.Op == spirv.OpNop {
 				return unsupported("a group decoration that has no form for members")
 			}
-			d.m.AddNote(target, n)
+			if !target.hasNote(&n) {
+				d.m.AddNote(target, n)
+			}
 		}
 	}
 	return nil
+}
+
+func (inst *Inst) hasNote(like *Note) bool {
+	for n := range inst.Notes.All() {
+		if n.Op == like.Op && slices.Equal(n.Lits, like.Lits) && slices.Equal(n.Args, like.Args) {
+			return true
+		}
+	}
+	return false
 }
 
 var memberForms = map[spirv.Op]spirv.Op{

@@ -72,7 +72,7 @@ func (c *Context) findAggregateUsers(f *ir.Function) {
 	for inst := range f.All() {
 		for _, arg := range inst.Args() {
 			switch {
-			case arg.Op == spirv.OpLoad && arg.Type.IsAggregate(),
+			case (arg.Op == spirv.OpLoad || arg.Op == spirv.OpCompositeExtract) && arg.Type.IsAggregate(),
 				arg.IsLocal() && arg.Pointee().IsAggregate(),
 				arg.Op.IsAccessChain() && pointsIntoFunction(arg):
 				c.addUser(arg, inst)
@@ -224,9 +224,7 @@ func (s *splitter) splitVariable(v *ir.Inst) {
 // member returns member i of value, before at.
 func (s *splitter) member(at, value *ir.Inst, i uint32) *ir.Inst {
 	if value.Op == spirv.OpCompositeConstruct && s.goal != onePass {
-		part := value.Arg(int(i))
-		s.addUser(part, at) // It is not only extracted.
-		return part
+		return value.Arg(int(i))
 	}
 	extract := s.M.Extract(at, value, i)
 	s.addUser(value, extract)

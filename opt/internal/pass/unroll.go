@@ -60,6 +60,9 @@ func simpleLoop(header *ir.Block, blocks []*ir.Block) (l *loop, ok bool) {
 	if from := header.Continue.Preds; header.Continue != header && (len(from) != 1 || !onPath(from[0]) || from[0] != l.exit && !isJump(from[0])) {
 		return nil, false
 	}
+	if slices.ContainsFunc(l.blocks, func(b *ir.Block) bool { return b.Last.Op.IsReturn() }) {
+		return nil, false // A return is a second exit.
+	}
 	if l.exit.Succs[0] == header.Merge {
 		l.stay = 1
 	}

@@ -127,6 +127,8 @@ func (b Binary) Complete() error {
 			hasModel = true
 		case op == OpEntryPoint && len(words) > 1:
 			hasEntry, wanted = true, append(wanted, words[1])
+		case op == OpConditionalEntryPointINTEL && len(words) > 2:
+			hasEntry, wanted = true, append(wanted, words[2])
 		case op == OpDecorate && len(words) > 1 && words[1] == DecorationLinkageAttributes:
 			wanted = append(wanted, words[0])
 		case op == OpFunctionCall && len(words) > 2:
