@@ -29,7 +29,8 @@ func mayAbsorbNext(b *ir.Block) bool {
 	case b.IsLoop() && (next.Merge != nil || len(next.Succs) == 0):
 		return false // A loop's header has one merge instruction, and ends in a branch.
 	case next.ContinueOf != nil:
-		return b == next.ContinueOf || b.Header == next.ContinueOf && b.MergeOf == nil && !b.IsLoop()
+		// Only a loop of one block may be its own continue target.
+		return b == next.ContinueOf && b.PredIndex(next) >= 0 || b.Header == next.ContinueOf && b.MergeOf == nil && !b.IsLoop()
 	}
 	return true
 }

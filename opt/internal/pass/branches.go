@@ -24,8 +24,7 @@ func (s *simplifier) foldBranch(b *ir.Block) {
 	}
 	taken, other := b.Succs[1-value], b.Succs[value]
 	switch {
-	case other != taken && other.IsLoop() && other.Order <= b.Order && other.Continue != other && len(other.Continue.Preds) > 1:
-		// Without the back edge the continue target is an ordinary block, and only one branch may lead to that.
+	case other != taken && other.IsLoop() && other.Order <= b.Order && needsContinueTarget(other):
 	case b.Merge != nil && !b.IsLoop() && isLeftConditionally(b, b.Merge):
 	case s.rewrite("constant-branch"):
 		if !b.IsLoop() {
@@ -33,6 +32,16 @@ func (s *simplifier) foldBranch(b *ir.Block) {
 		}
 		b.Jump(taken)
 	}
+}
+
+// needsContinueTarget tells whether the branches to a loop's continue target would be invalid
+// if that were an ordinary block, as it becomes when the loop loses its back edge.
+func needsContinueTarget(loop *ir.Block) bool {
+	if loop.Continue == loop {
+		return false
+	}
+	from := loop.Continue.Preds[0]
+	return len(loop.Continue.Preds) > 1 || !isJump(from) && from.Merge == nil && !slices.Contains(from.Succs, loop.Merge)
 }
 
 // isLeftConditionally tells whether a block of header's construct has a conditional branch to target.

@@ -30,8 +30,8 @@ func unroll(c *Context, f *ir.Function) {
 			continue
 		}
 		l, ok := simpleLoop(header, blocks)
-		if !ok {
-			continue
+		if !ok || c.goal != onePass && c.goal != legality && slices.ContainsFunc(l.blocks[1:], (*ir.Block).IsLoop) {
+			continue // Beside an inner loop, the outer one's own cost is nothing.
 		}
 		body, limit := 0, maxUnrolled
 		for _, b := range l.blocks {
