@@ -22,13 +22,12 @@ func (s *studio) sampleWithSerial(name string, serial int) []byte {
 	return module
 }
 
-// editedSample returns the smallest sample with a new value for the last of its float constants.
+// editedSample returns the smallest sample with a new value for the first of its float constants.
 func (s *studio) editedSample(serial int) []byte {
 	sample := s.sampleWithSerial("tonemap.frag.spv", 0)
 	text, err := asm.Disassemble(sample, asm.Options{NoHeader: true})
 	s.must(err)
-	constants := regexp.MustCompile(`OpConstant %float (\S+)`).FindAllSubmatchIndex(text, -1)
-	value := constants[len(constants)-1][2:]
+	value := regexp.MustCompile(`OpConstant %float (\S+)`).FindSubmatchIndex(text)[2:]
 	module, err := asm.Assemble(slices.Concat(text[:value[0]], fmt.Append(nil, 1000+serial), text[value[1]:]))
 	s.must(err)
 	copy(module[4:8], sample[4:8]) // The version.
