@@ -10,8 +10,8 @@ import (
 // callNode is what the call graph knows of one function.
 type callNode struct {
 	fn        *ir.Function
-	calls     []*ir.Inst // The calls to it, from functions that may run.
-	external  bool       // It is an entry point, is exported, or is an operand of something other than a call.
+	calls     []*ir.Inst // The calls to it.
+	external  bool       // It has uses other than calls from functions that may run, or is an entry point or export.
 	recursive bool
 
 	state   searchState
@@ -54,7 +54,24 @@ func newCallGraph(m *ir.Module) *callGraph {
 			g.search(&nodes[i])
 		}
 	}
+	for i := range nodes {
+		if nodes[i].state == unseen {
+			g.noteCallees(&nodes[i])
+			for _, callee := range nodes[i].pending {
+				callee.external = true
+			}
+		}
+	}
 	return g
+}
+
+func (g *callGraph) noteCallees(n *callNode) {
+	for inst := range n.fn.All() {
+		// Of the core instructions, only calls and those that enqueue kernels take functions.
+		if inst.Op == spirv.OpFunctionCall || inst.Op >= spirv.OpEnqueueKernel || inst.Has(ir.NonSemantic) {
+			g.noteOperands(inst, n)
+		}
+	}
 }
 
 func (g *callGraph) noteOperands(inst *ir.Inst, from *callNode) {
@@ -80,12 +97,7 @@ func (g *callGraph) search(root *callNode) {
 		n := path[len(path)-1]
 		if n.state == unseen {
 			n.state = open
-			for inst := range n.fn.All() {
-				// Of the core instructions, only calls and those that enqueue kernels take functions.
-				if inst.Op == spirv.OpFunctionCall || inst.Op >= spirv.OpEnqueueKernel || inst.Has(ir.NonSemantic) {
-					g.noteOperands(inst, n)
-				}
-			}
+			g.noteCallees(n)
 			slices.Reverse(n.pending)
 		}
 		if len(n.pending) == 0 {

@@ -23,9 +23,6 @@ func passByValue(c *Context) {
 			}
 		}
 	}
-	if len(graph.calleesFirst) != len(c.M.Functions) {
-		return // The graph lacks the calls from functions that never run.
-	}
 	for _, n := range graph.calleesFirst {
 		if n.external || len(n.fn.Blocks) == 0 {
 			continue

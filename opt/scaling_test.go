@@ -1,0 +1,69 @@
+//go:build unix
+
+package opt_test
+
+import (
+	"math"
+	"runtime"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/spvd/spvd/opt"
+)
+
+// BenchmarkScaling reports how many times the CPU time and the memory -O takes for ten times the input.
+func BenchmarkScaling(b *testing.B) {
+	for _, s := range shapes {
+		b.Run(s.name, func(b *testing.B) {
+			small, large := newCost(b, s.module(b, s.n)), newCost(b, s.module(b, 10*s.n))
+			for b.Loop() {
+				small.measure(b)
+				large.measure(b)
+			}
+			b.ReportMetric(float64(large.time)/float64(small.time), "x-cpu")
+			b.ReportMetric(float64(large.bytes)/float64(small.bytes), "x-memory")
+			b.ReportMetric(float64(large.time), "ns/op")
+		})
+	}
+}
+
+// cost is the least that optimizing a module has taken, in a new workspace.
+type cost struct {
+	module []byte
+	config *opt.Config
+	time   time.Duration
+	bytes  uint64
+}
+
+func newCost(b *testing.B, module []byte) *cost {
+	config, err := opt.ParseFlags("-O")
+	if err != nil {
+		b.Fatal(err)
+	}
+	return &cost{module, config, math.MaxInt64, math.MaxUint64}
+}
+
+func (c *cost) measure(b *testing.B) {
+	runtime.GC() // Two collections empty the pool of workspaces.
+	runtime.GC()
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	start := cpuTime(b)
+	result, err := opt.Optimize(b.Context(), c.module, c.config)
+	c.time = min(c.time, cpuTime(b)-start)
+	runtime.ReadMemStats(&after)
+	c.bytes = min(c.bytes, after.TotalAlloc-before.TotalAlloc)
+	if err != nil || len(result.Warnings) > 0 {
+		b.Fatal(err, result)
+	}
+}
+
+// cpuTime includes the collector's threads.
+func cpuTime(b *testing.B) time.Duration {
+	var usage syscall.Rusage
+	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {
+		b.Fatal(err)
+	}
+	return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
+}
