@@ -5,6 +5,7 @@ package opt_test
 import (
 	"math"
 	"runtime"
+	"runtime/debug"
 	"syscall"
 	"testing"
 	"time"
@@ -47,6 +48,8 @@ func newCost(b *testing.B, module []byte) *cost {
 func (c *cost) measure(b *testing.B) {
 	runtime.GC() // Two collections empty the pool of workspaces.
 	runtime.GC()
+	// The small module would end before the first collection, and the large one pay for all.
+	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	start := cpuTime(b)
@@ -59,7 +62,6 @@ func (c *cost) measure(b *testing.B) {
 	}
 }
 
-// cpuTime includes the collector's threads.
 func cpuTime(b *testing.B) time.Duration {
 	var usage syscall.Rusage
 	if err := syscall.Getrusage(syscall.RUSAGE_SELF, &usage); err != nil {

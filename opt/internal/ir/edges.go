@@ -1,6 +1,10 @@
 package ir
 
-import "github.com/spvd/spvd/opt/internal/spirv"
+import (
+	"slices"
+
+	"github.com/spvd/spvd/opt/internal/spirv"
+)
 
 // This file has every edit of the control-flow graph. Each keeps Preds, Succs and
 // phi operands in step, and leaves the rest to the next Function.Analyze.
@@ -21,6 +25,14 @@ func (b *Block) PredIndex(pred *Block) int {
 		}
 	}
 	return -1
+}
+
+// BranchesTo tells whether there is an edge from b to target.
+func (b *Block) BranchesTo(target *Block) bool {
+	if len(b.Succs) <= 2 {
+		return slices.Contains(b.Succs, target)
+	}
+	return target.PredIndex(b) >= 0
 }
 
 // addPred adds an edge along which every phi is undefined.

@@ -194,7 +194,8 @@ func (b *Block) headerProblem() string {
 	case b.Merge.MergeOf != b || b.Merge.Order <= b.Order || !b.Dominates(b.Merge):
 		return "a merge block does not belong to one header"
 	case b.IsLoop():
-		if op != spirv.OpBranch && op != spirv.OpBranchConditional || b.Continue.ContinueOf != b || !b.Encloses(b.Continue) {
+		if op != spirv.OpBranch && op != spirv.OpBranchConditional || b.Continue.ContinueOf != b || !b.Encloses(b.Continue) ||
+			b.Continue == b && !b.BranchesTo(b) {
 			return "a loop header has the wrong branch or continue target"
 		}
 	case op != spirv.OpBranchConditional && op != spirv.OpSwitch:
@@ -215,12 +216,11 @@ func (b *Block) mayExitTo(inner, s *Block) bool {
 		breakable = inner
 	}
 	if loop != nil && loop.Continue != loop && loop.Continue.Order <= b.Order && (s == loop.Merge || s == loop.Continue) {
-		return s == loop.Merge && b.Header == loop && b.branchesTo(loop) // Only the back edge's block leaves a continue construct.
+		return s == loop.Merge && b.Header == loop && b.BranchesTo(loop) // Only the back edge's block leaves a continue construct.
 	}
 	return s == inner.Merge || breakable != nil && s == breakable.Merge || loop != nil && (s == loop.Merge || s == loop.Continue)
 }
 
 // hasCase tells whether b, which may be nil, is a switch with the target s.
-func (b *Block) hasCase(s *Block) bool { return b != nil && b.IsSwitch() && s.PredIndex(b) >= 0 }
+func (b *Block) hasCase(s *Block) bool { return b != nil && b.IsSwitch() && b.BranchesTo(s) }
 
-func (b *Block) branchesTo(s *Block) bool { return s.PredIndex(b) >= 0 }

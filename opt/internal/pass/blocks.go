@@ -30,7 +30,7 @@ func mayAbsorbNext(b *ir.Block) bool {
 		return false // A loop's header has one merge instruction, and ends in a branch.
 	case next.ContinueOf != nil:
 		// Only a loop of one block may be its own continue target.
-		return b == next.ContinueOf && b.PredIndex(next) >= 0 || b.Header == next.ContinueOf && b.MergeOf == nil && !b.IsLoop()
+		return b == next.ContinueOf && next.BranchesTo(b) || b.Header == next.ContinueOf && b.MergeOf == nil && !b.IsLoop()
 	}
 	return true
 }

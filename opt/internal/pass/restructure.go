@@ -141,7 +141,7 @@ func (c *Context) skipEmptyBlock(b, empty *ir.Block) {
 		return
 	}
 	target := empty.Succs[0]
-	if target.PredIndex(b) >= 0 {
+	if b.BranchesTo(target) {
 		return
 	}
 	leaves := target.ContinueOf != nil && !target.IsLoop() || target.MergeOf != nil && (target.MergeOf.IsLoop() || target.MergeOf.IsSwitch())
