@@ -64,7 +64,7 @@ type Mirror struct {
 	folders     map[string]map[string]*file // The known files, by folder and then by whole name.
 	unreadable  map[string]error            // By folder.
 	scannedOnce bool
-	queue       queue
+	lanes       [edited + 1]lane // By urgency.
 }
 
 // Start begins to follow root. The file ledgerPath remembers what was published, for

@@ -29,48 +29,35 @@ const (
 	edited          // A change to a file that subscribers know.
 )
 
-// queue feeds two lanes. The bulk lane has several jobs and takes the oldest file, so
-// none starves. The express lane has one and takes the newest edit or else the newest
-// new file, so what was just saved overtakes even a burst of events. A file is in both,
-// and the lane that comes second skips it.
-type queue struct {
-	all      []*file
-	fresh    [edited + 1][]*file // By urgency.
-	bulkJobs int
-	express  bool
+// lane runs a limited number of jobs. Each urgency has one.
+//
+// The lane for scanned files has several jobs and takes the oldest of all queued files, so none
+// starves. The others have one job and take their newest file, so what was just saved overtakes
+// even a burst of events. A file can be in several lanes, and those that come late skip it.
+type lane struct {
+	files []*file
+	jobs  int
 }
 
-func (q *queue) push(f *file, first bool) {
-	if first {
-		q.all = append(q.all, f)
-	}
-	if stack := q.fresh[f.urgency]; f.urgency != scanned && (len(stack) == 0 || stack[len(stack)-1] != f) {
-		q.fresh[f.urgency] = append(stack, f)
+func (l *lane) push(f *file) {
+	if len(l.files) == 0 || l.files[len(l.files)-1] != f {
+		l.files = append(l.files, f)
 	}
 }
 
-func (q *queue) oldest() *file {
-	for len(q.all) > 0 {
-		f := q.all[0]
-		q.all = q.all[1:]
+// pop returns nil if no file is ready.
+func (l *lane) pop(newest bool) (f *file) {
+	for len(l.files) > 0 {
+		if last := len(l.files) - 1; newest {
+			f, l.files = l.files[last], l.files[:last]
+		} else {
+			f, l.files = l.files[0], l.files[1:]
+		}
 		if f.queued && !f.running {
 			return f
 		}
 	}
-	q.all = nil
-	return nil
-}
-
-func (q *queue) newest() *file {
-	for _, urgency := range []urgency{edited, created} {
-		for stack := &q.fresh[urgency]; len(*stack) > 0; {
-			f := (*stack)[len(*stack)-1]
-			*stack = (*stack)[:len(*stack)-1]
-			if f.queued && !f.running {
-				return f
-			}
-		}
-	}
+	l.files = nil
 	return nil
 }
 
@@ -79,29 +66,32 @@ func (m *Mirror) enqueue(f *file, urgency urgency) {
 	if f.queued && urgency == scanned {
 		return
 	}
-	first := !f.queued
+	wasQueued := f.queued
 	f.queued, f.urgency = true, max(f.urgency, urgency)
-	if !f.running { // Otherwise the end of its job does this.
-		m.queue.push(f, first)
-		m.dispatch()
+	if f.running { // The end of its job puts it in the lanes.
+		return
 	}
+	if !wasQueued {
+		m.lanes[scanned].push(f)
+	}
+	m.lanes[f.urgency].push(f)
+	m.dispatch()
 }
 
 func (m *Mirror) dispatch() {
-	q := &m.queue
-	if !q.express {
-		if f := q.newest(); f != nil {
-			q.express = true
-			m.startJob(f, true, func() { q.express = false })
+	for _, urgency := range [...]urgency{edited, created, scanned} {
+		lane, urgent, width := &m.lanes[urgency], true, 1
+		if urgency == scanned {
+			urgent, width = false, m.services.Workers
 		}
-	}
-	for q.bulkJobs < m.services.Workers {
-		f := q.oldest()
-		if f == nil {
-			return
+		for lane.jobs < width {
+			f := lane.pop(urgent)
+			if f == nil {
+				break
+			}
+			lane.jobs++
+			m.startJob(f, urgent, func() { lane.jobs-- })
 		}
-		q.bulkJobs++
-		m.startJob(f, false, func() { q.bulkJobs-- })
 	}
 }
 
@@ -137,7 +127,8 @@ func (m *Mirror) finishJob(f *file, seen observation) {
 	}
 	switch {
 	case f.queued:
-		m.queue.push(f, true)
+		m.lanes[scanned].push(f)
+		m.lanes[f.urgency].push(f)
 	case seen.unsettled():
 		f.timer = time.AfterFunc(time.Until(seen.deadline), func() {
 			m.mu.Lock()
