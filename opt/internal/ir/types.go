@@ -6,7 +6,12 @@ import "github.com/spvd/spvd/opt/internal/spirv"
 func (m *Module) BoolType() *Inst { return m.intern(spirv.OpTypeBool, nil, nil) }
 
 // UintType returns the unsigned 32-bit integer type.
-func (m *Module) UintType() *Inst { return m.intern(spirv.OpTypeInt, nil, nil, 32, 0) }
+func (m *Module) UintType() *Inst { return m.UnsignedType(32) }
+
+// UnsignedType returns the unsigned integer type of a width.
+func (m *Module) UnsignedType(width uint) *Inst {
+	return m.intern(spirv.OpTypeInt, nil, nil, uint32(width), 0)
+}
 
 // VectorType returns the vector of n elements, or for one element its own type.
 func (m *Module) VectorType(element *Inst, n int) *Inst {

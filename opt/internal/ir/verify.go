@@ -223,4 +223,3 @@ func (b *Block) mayExitTo(inner, s *Block) bool {
 
 // hasCase tells whether b, which may be nil, is a switch with the target s.
 func (b *Block) hasCase(s *Block) bool { return b != nil && b.IsSwitch() && b.BranchesTo(s) }
-

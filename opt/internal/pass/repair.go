@@ -1,8 +1,6 @@
 package pass
 
 import (
-	"slices"
-
 	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
@@ -85,68 +83,4 @@ func (c *Context) mayMerge(t *ir.Inst) bool {
 // hasRawPointers tells whether pointers of every storage class are addresses, as in OpenCL.
 func (c *Context) hasRawPointers() bool {
 	return c.M.Addressing == spirv.AddressingModelPhysical32 || c.M.Addressing == spirv.AddressingModelPhysical64
-}
-
-// Finish restores two rules that passes are free to break: a sampled image is made in the
-// block that uses it, and DebugDeclare speaks of a variable or parameter.
-func (c *Context) Finish() {
-	matters := func(g *ir.Inst) bool { return g.Op == spirv.OpTypeSampler || g.Has(ir.Debug) }
-	if !slices.ContainsFunc(c.M.Globals, matters) {
-		return
-	}
-	c.related.Reset()
-	for _, f := range c.M.Functions {
-		f.Analyze()
-		c.work = c.work[:0]
-		for inst := range f.All() {
-			if !inst.Has(ir.Debug) {
-				c.keepSampledImagesNear(inst)
-			} else if inst.IsDebug(spirv.DebugDeclare) {
-				c.repairDeclare(inst)
-			}
-		}
-		c.dropUnusedSampledImages(f)
-	}
-}
-
-func (c *Context) keepSampledImagesNear(inst *ir.Inst) {
-	args := inst.Args()
-	for i, arg := range args {
-		if arg.Op != spirv.OpSampledImage || inst.Op == spirv.OpPhi {
-			continue
-		}
-		if arg.Block == inst.Block {
-			c.related.Set(arg, arg)
-			continue
-		}
-		near := c.related.Get(arg)
-		if near == nil {
-			c.work = append(c.work, arg) // Its own block came first, and did not use it.
-		}
-		if near == nil || near.Block != inst.Block {
-			near = c.M.Copy(arg)
-			inst.InsertBefore(near)
-			c.related.Set(arg, near)
-		}
-		args[i] = near
-	}
-}
-
-func (c *Context) dropUnusedSampledImages(f *ir.Function) {
-	if len(c.work) == 0 {
-		return
-	}
-	c.marks.Reset()
-	for inst := range f.All() {
-		if inst.Op == spirv.OpPhi || inst.Has(ir.Debug) {
-			for _, arg := range inst.Args() {
-				c.marks.Set(arg, true)
-			}
-		}
-	}
-	for _, image := range c.work {
-		if !c.marks.Get(image) {
-			image.Remove()
-		}
-	}
 }
