@@ -147,58 +147,64 @@ func matchLogically(a, b *ir.Inst, depth int) bool {
 	return true
 }
 
-// constructTranspose recognizes a matrix whose columns are gathered from the rows of another.
+// constructTranspose recognizes a matrix whose rows are whole vectors, gathered lane by lane.
 func constructTranspose(f *Folder, inst *ir.Inst) *ir.Inst {
-	if inst.Type.Op != spirv.OpTypeMatrix {
+	const maxRows = 4
+	if inst.Type.Op != spirv.OpTypeMatrix || inst.Type.Arg(0).Lanes() > maxRows {
 		return nil
 	}
-	var source *ir.Inst
-	var path []uint32
+	var buffer [maxRows]member
+	rows := buffer[:inst.Type.Arg(0).Lanes()]
 	for c, column := range inst.Args() {
-		for r := range column.Type.Lanes() {
-			from, to := memberOf(f.resolveLane(column, r, maxLaneDepth))
-			n := len(to) - 2
-			if n < 0 || to[n] != uint32(r) || to[n+1] != uint32(c) {
-				return nil
+		for r := range rows {
+			row, lane := vectorOf(f.resolveLane(column, r, maxLaneDepth))
+			if c == 0 {
+				rows[r] = row
 			}
-			if source == nil {
-				source, path = from, to[:n]
-			} else if from != source || !slices.Equal(to[:n], path) {
+			if lane != c || row.of == nil || row.of != rows[r].of || !slices.Equal(row.path, rows[r].path) {
 				return nil
 			}
 		}
 	}
-	t := source.Type.MemberAt(path)
-	if t.Members() != inst.Type.Arg(0).Lanes() || t.Arg(0).Members() != inst.Type.Members() || t.Op != spirv.OpTypeMatrix {
+	rowType := f.m.VectorType(inst.Type.Arg(0).Scalar(), inst.NumArgs())
+	if slices.ContainsFunc(rows, func(row member) bool { return row.of.Type.MemberAt(row.path) != rowType }) {
 		return nil
 	}
-	if len(path) > 0 {
-		source = f.m.Extract(inst, source, path...)
+	var vectors [maxRows]*ir.Inst
+	for r, row := range rows {
+		if vectors[r] = row.of; len(row.path) > 0 {
+			vectors[r] = f.m.Extract(inst, row.of, row.path...)
+		}
 	}
+	source := f.m.Emit(inst, spirv.OpCompositeConstruct, f.m.MatrixType(rowType, len(rows)), vectors[:len(rows)]...)
 	return f.m.Become(inst, spirv.OpTranspose, source)
 }
 
-// memberOf returns the composite and the path that a lane was extracted from, if it was.
-func memberOf(l lane) (*ir.Inst, []uint32) {
-	switch {
-	case l.vector != nil && is(l.vector, spirv.OpCompositeExtract):
-		return l.vector.Arg(0), append(slices.Clone(l.vector.Lits), uint32(l.index))
-	case l.scalar != nil && is(l.scalar, spirv.OpCompositeExtract):
-		return l.scalar.Arg(0), l.scalar.Lits
+// member is a part of a value.
+type member struct {
+	of   *ir.Inst
+	path []uint32
+}
+
+// vectorOf returns the vector that a lane is taken from, which may lie inside a larger value, and its index there.
+func vectorOf(l lane) (vector member, index int) {
+	if l.vector == nil && l.scalar != nil && is(l.scalar, spirv.OpCompositeExtract) && len(l.scalar.Lits) > 0 {
+		last := len(l.scalar.Lits) - 1
+		return member{l.scalar.Arg(0), l.scalar.Lits[:last]}, int(l.scalar.Lits[last])
 	}
-	return nil, nil
+	return member{of: l.vector}, l.index
 }
 
 // insertKnown simplifies an insert that changes nothing, that hides an earlier one,
 // or that goes into a small composite whose members are all at hand.
 func insertKnown(f *Folder, inst *ir.Inst) *ir.Inst {
 	const maxMembers = 4
-	member, base, path := inst.Arg(0), inst.Arg(1), inst.Lits
+	part, base, path := inst.Arg(0), inst.Arg(1), inst.Lits
 	switch n := inst.Type.Members(); {
 	case len(path) == 0:
-		return member
+		return part
 	case n == 0:
-	case member.Op == spirv.OpUndef, is(member, spirv.OpCompositeExtract) && member.Arg(0) == base && slices.Equal(member.Lits, path):
+	case part.Op == spirv.OpUndef, is(part, spirv.OpCompositeExtract) && part.Arg(0) == base && slices.Equal(part.Lits, path):
 		return base
 	case is(base, spirv.OpCompositeInsert) && len(base.Lits) >= len(path) && slices.Equal(base.Lits[:len(path)], path):
 		inst.Args()[1] = base.Arg(1)
@@ -213,10 +219,10 @@ func insertKnown(f *Folder, inst *ir.Inst) *ir.Inst {
 			}
 		}
 		if len(path) > 1 {
-			member = f.m.Emit(inst, spirv.OpCompositeInsert, members[path[0]].Type, member, members[path[0]])
-			member.Lits, member.Flags = path[1:], inst.Flags&ir.Relaxed
+			part = f.m.Emit(inst, spirv.OpCompositeInsert, members[path[0]].Type, part, members[path[0]])
+			part.Lits, part.Flags = path[1:], inst.Flags&ir.Relaxed
 		}
-		members[path[0]] = member
+		members[path[0]] = part
 		return f.m.Become(inst, spirv.OpCompositeConstruct, members[:n]...)
 	}
 	return nil

@@ -3,6 +3,7 @@ package fold
 import (
 	"math"
 	"math/bits"
+	"slices"
 
 	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/spirv"
@@ -41,6 +42,14 @@ func (f *Folder) mapLanes(typ *ir.Inst, args []*ir.Inst, eval func(operands) (ui
 // constantLanes evaluates an operation that works on each lane by itself.
 func constantLanes(f *Folder, inst *ir.Inst) *ir.Inst {
 	return f.evaluate(inst.Op, inst.Type, inst.Args())
+}
+
+// Evaluate returns the constant that inst gives for other, constant operands, or nil.
+func (f *Folder) Evaluate(inst *ir.Inst, args []*ir.Inst) *ir.Inst {
+	if !slices.Contains(laneWise, inst.Op) || inst.Has(ir.Decorated) || inst.Type.Has(ir.Narrow) {
+		return nil
+	}
+	return f.evaluate(inst.Op, inst.Type, args)
 }
 
 func (f *Folder) evaluate(op spirv.Op, typ *ir.Inst, args []*ir.Inst) *ir.Inst {

@@ -28,6 +28,7 @@ type decoder struct {
 	loc         *Loc
 	fn          *Function
 	block       *Block
+	early       []*Inst // Debug instructions before the first block, which move into it.
 	phis        []pendingPhi
 	predIndex   []int
 }

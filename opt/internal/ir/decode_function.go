@@ -95,12 +95,18 @@ func (d *decoder) placeBetweenBlocks(inst *Inst) error {
 		d.block = d.blockOf(inst)
 		d.block.Fn, d.block.Notes, d.block.Order = f, inst.Notes, len(f.Blocks)
 		f.Blocks = append(f.Blocks, d.block)
+		for _, early := range d.early {
+			d.block.Append(early)
+		}
+		d.early = nil
 	case inst.Op == spirv.OpFunctionEnd:
 		d.fn = nil
 		d.setLoc(nil, nil)
 		return d.connect(f)
-	case inst.Has(Debug):
-		return unsupported("a debug instruction outside the blocks of its function")
+	case inst.Has(Debug) && len(f.Blocks) == 0:
+		d.early = append(d.early, inst)
+	case inst.Has(Debug | NonSemantic):
+		return unsupported("a non-semantic instruction between the blocks of a function")
 	default:
 		return errors.New("not in a block")
 	}

@@ -21,6 +21,11 @@ func (m *Module) VectorType(element *Inst, n int) *Inst {
 	return m.intern(spirv.OpTypeVector, nil, []*Inst{element}, uint32(n))
 }
 
+// MatrixType returns the matrix of n columns.
+func (m *Module) MatrixType(column *Inst, n int) *Inst {
+	return m.intern(spirv.OpTypeMatrix, nil, []*Inst{column}, uint32(n))
+}
+
 // PointerType returns the type of a pointer to pointee in the storage class.
 func (m *Module) PointerType(storage uint32, pointee *Inst) *Inst {
 	t := m.intern(spirv.OpTypePointer, nil, []*Inst{pointee}, storage)

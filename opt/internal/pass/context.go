@@ -65,6 +65,7 @@ type Context struct {
 	splitter   splitter
 	promoter   promoter
 	simplifier simplifier
+	propagator propagator
 	sweeper    sweeper
 	lanes      laneTrimmer
 	marks      ir.Table[bool]

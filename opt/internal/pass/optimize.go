@@ -26,7 +26,9 @@ func optimizeFor(g goal, policy inlinePolicy) *Pass {
 		c.Run(Localize)
 		for _, f := range c.M.Functions {
 			if len(f.Blocks) > 0 {
-				c.settle(f, maxRounds)
+				if c.settle(f, maxRounds); c.run(LoopConstants, f) {
+					c.settle(f, maxRounds)
+				}
 			}
 		}
 		c.Run(SweepFunctions)

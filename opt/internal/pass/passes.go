@@ -13,7 +13,8 @@ var (
 	PropagateArrays = &Pass{Name: "propagate-arrays", Function: propagateArrays}
 	Simplify        = simplifyWith("simplify", foldValues|numberValues|forwardMemory|foldBranches)
 	Fold            = simplifyWith("fold", foldValues)
-	FoldConstants   = simplifyWith("propagate-constants", foldValues|foldBranches)
+	LoopConstants   = &Pass{Name: "loop-constants", Function: findLoopConstants}
+	FoldConstants   = Sequence("propagate-constants", LoopConstants, simplifyWith("fold", foldValues|foldBranches))
 	FoldBranches    = simplifyWith("fold-branches", foldBranches)
 	NumberValues    = simplifyWith("number-values", numberValues)
 	NumberInBlocks  = simplifyWith("number-values", numberValues|withinBlocks)

@@ -1,6 +1,8 @@
 package pass
 
 import (
+	"slices"
+
 	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
@@ -29,6 +31,13 @@ func sweep(c *Context, f *ir.Function) {
 			s.mark(b.Last)
 		}
 	}
+	onlyReturns := !slices.ContainsFunc(s.work, func(inst *ir.Inst) bool { return inst.Op != spirv.OpReturn })
+	if onlyReturns && len(s.work) > 1 && c.rewrite("no-effects") {
+		f.Entry().SetMerge(nil)
+		f.Entry().Terminate(spirv.OpReturn, nil)
+		s.work = s.work[:0]
+		f.Analyze()
+	}
 	for len(s.work) > 0 {
 		inst := s.work[len(s.work)-1]
 		s.work = s.work[:len(s.work)-1]
@@ -39,7 +48,7 @@ func sweep(c *Context, f *ir.Function) {
 
 func (s *sweeper) seed(inst *ir.Inst) {
 	s.uses.Set(inst, 0)
-	if s.M.Effect(inst) != spirv.Acts {
+	if s.M.Effect(inst) != spirv.Acts && !s.mayBeWaitedOn(inst) {
 		return
 	}
 	if inst.Op == spirv.OpStore {
@@ -49,6 +58,11 @@ func (s *sweeper) seed(inst *ir.Inst) {
 		}
 	}
 	s.mark(inst)
+}
+
+// mayBeWaitedOn tells whether inst is a load with which a loop could be waiting for another invocation.
+func (s *sweeper) mayBeWaitedOn(inst *ir.Inst) bool {
+	return inst.Op == spirv.OpLoad && (inst.Block.Loop != nil || inst.Block.IsLoop()) && s.M.AccessFlags(inst) != 0
 }
 
 // isEssentialBranch tells whether b's terminator is needed whatever becomes of the constructs.
