@@ -47,6 +47,8 @@ func rootCommand() *cobra.Command {
 		disCommand(),
 		asCommand(),
 		reflectCommand(),
+		reduceCommand(),
+		bisectCommand(),
 		benchCommand(),
 
 		versionCommand(),

@@ -1,0 +1,26 @@
+package ir
+
+import "github.com/spvd/spvd/opt/internal/spirv"
+
+// Origins returns, for each id that the last Encode gave out, the Inst.ID behind it. Unlike the
+// id, that stays the same as passes add and remove code. A block has that of its terminator,
+// and the marker of a source location has 0.
+func (m *Module) Origins() []uint32 {
+	e := &m.encoder
+	origins := make([]uint32, e.lastID+1)
+	for origin, slot := range e.ids.slots {
+		if slot.age == e.ids.age && slot.value != 0 {
+			origins[slot.value] = uint32(origin)
+		}
+	}
+	var blocks []*Block
+	for _, f := range m.Functions {
+		blocks = append(blocks, f.Blocks...)
+	}
+	for op, words := range (spirv.Binary{Words: e.head}).All() {
+		if op == spirv.OpLabel {
+			origins[words[0]], blocks = blocks[0].Last.ID, blocks[1:]
+		}
+	}
+	return origins
+}
