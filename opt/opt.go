@@ -36,9 +36,9 @@ func (c *Config) String() string { return c.plan.String() }
 func (c *Config) Reports() bool { return c.plan.Reports() }
 
 // Essence returns the bytes that decide the result for module: two modules with
-// the same essence get the same result. That is module itself, or less where the
-// flags strip debug information before anything reads it.
-func (c *Config) Essence(module []byte) []byte { return module }
+// the same essence get the same module and warnings. That is module itself, or
+// less where the flags strip debug information before anything reads it.
+func (c *Config) Essence(module []byte) []byte { return c.plan.Essence(module) }
 
 // Result is the outcome of optimizing one module.
 type Result struct {

@@ -19,7 +19,6 @@ var (
 	NumberValues    = simplifyWith("number-values", numberValues)
 	NumberInBlocks  = simplifyWith("number-values", numberValues|withinBlocks)
 	ForwardStores   = simplifyWith("forward-stores", forwardMemory|withinBlocks)
-	NarrowLoads     = foldOnly("narrow-load")
 	JoinChains      = foldOnly("join-chains")
 	TrimLanes       = &Pass{Name: "trim-lanes", Function: trimLanes}
 	Sweep           = &Pass{Name: "sweep", Function: sweep}

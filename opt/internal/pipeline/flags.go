@@ -2,14 +2,17 @@
 package pipeline
 
 import (
-	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/agnivade/levenshtein"
+
 	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/pass"
+	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
 // Plan is what a list of flags asks for.
@@ -17,8 +20,11 @@ type Plan struct {
 	Options pass.Options
 
 	steps            []step
-	settings         []string // The flags, other than passes, that can change the result.
+	form             form
+	settings         []string // The flags, other than passes, that bear on what passes do.
 	idLimit          uint32
+	newest           uint32 // The last version of SPIR-V that the target takes.
+	skipValidation   bool
 	printAll         bool
 	validateAfterAll bool
 }
@@ -38,49 +44,126 @@ type flag struct {
 	name  string
 	value string // How help shows the value, if the flag takes one; in brackets if it is optional.
 	help  string
-	apply func(p *Plan, flag, value string) error
+	apply action
 }
 
+// action adds a flag to a plan. It gets the whole argument, and the part after "=".
+type action = func(p *Plan, flag, value string) error
+
 // runs returns the action of a flag that runs passes.
-func runs(passes ...*pass.Pass) func(*Plan, string, string) error {
+func runs(passes ...*pass.Pass) action { return addsStep(false, passes) }
+
+// requires is runs for passes that change the module's meaning or form.
+func requires(passes ...*pass.Pass) action { return addsStep(true, passes) }
+
+func addsStep(required bool, passes []*pass.Pass) action {
 	return func(p *Plan, flag, _ string) error {
-		p.steps = append(p.steps, step{flag: flag, ways: []*pass.Pass{pass.Sequence(flag, passes...)}})
+		p.steps = append(p.steps, step{flag, []*pass.Pass{pass.Sequence(flag, passes...)}, required})
 		return nil
 	}
 }
 
-// sets returns the action of a flag that turns on a setting which can change the result.
-func sets(setting func(*Plan) *bool) func(*Plan, string, string) error {
+// sets returns the action of a flag that turns on a setting which bears on what passes do.
+func sets(setting func(*Plan) *bool) action {
 	return func(p *Plan, flag, _ string) error {
 		*setting(p), p.settings = true, append(p.settings, flag)
 		return nil
 	}
 }
 
+// does returns the action of a flag that has no value, and that String accounts for by itself.
+func does(change func(*Plan)) action {
+	return func(p *Plan, _, _ string) error {
+		change(p)
+		return nil
+	}
+}
+
 // Parse reads flags, each with any value after "=".
 func Parse(arguments []string) (*Plan, error) {
-	p := &Plan{idLimit: ir.DefaultIDLimit}
+	p := &Plan{idLimit: ir.DefaultIDLimit, newest: spirv.Version16}
 	for _, argument := range arguments {
-		name, value, hasValue := strings.Cut(argument, "=")
-		i := slices.IndexFunc(flags, func(f flag) bool { return f.name == name })
-		switch {
-		case i < 0:
-			return nil, fmt.Errorf("unknown flag %q", name)
-		case hasValue && flags[i].value == "":
-			return nil, fmt.Errorf("%s takes no value", name)
-		case !hasValue && flags[i].value != "" && flags[i].value[0] != '[':
-			return nil, fmt.Errorf("%s needs a value: %s%s", name, name, flags[i].value)
+		if err := p.add(argument); err != nil {
+			return nil, err
 		}
-		if err := flags[i].apply(p, argument, value); err != nil {
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
+	}
+	if p.skipValidation {
+		p.newest = spirv.Version16
 	}
 	return p, nil
 }
 
-// String returns the flags that can change the result: the settings sorted, then the passes in order.
+func (p *Plan) add(argument string) error {
+	name, value, hasValue := strings.Cut(argument, "=")
+	f, known := accepted[name]
+	switch {
+	case !known && slices.Contains(refused, name):
+		return fmt.Errorf("%s is a flag of spirv-opt that spvd does not implement", name)
+	case !known:
+		return fmt.Errorf("unknown flag %q%s", name, suggest(name, flagNames()))
+	case hasValue && f.value == "":
+		return fmt.Errorf("%s takes no value", name)
+	case value == "" && (hasValue || strings.HasPrefix(f.value, "=")):
+		return fmt.Errorf("%s needs a value: %s%s", name, name, f.value)
+	}
+	if err := f.apply(p, f.name+argument[len(name):], value); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
+// accepted has the flags by name. An alias leads to the flag that it stands for.
+var accepted = func() map[string]flag {
+	byName := map[string]flag{}
+	for _, f := range flags {
+		byName[f.name] = f
+	}
+	for _, a := range aliases {
+		byName[a.name] = byName[a.meaning]
+	}
+	for _, name := range idle {
+		byName[name] = flag{name: name, apply: does(func(*Plan) {})}
+	}
+	return byName
+}()
+
+func flagNames() []string {
+	return slices.Concat(slices.Sorted(maps.Keys(accepted)), refused)
+}
+
+// suggest returns a question that offers the known word nearest to a mistyped one, or "" if none is near.
+func suggest(word string, known []string) (question string) {
+	const longest = 100
+	bare := func(s string) string { return strings.ToLower(strings.TrimLeft(s, "-")) }
+	word = bare(word[:min(len(word), longest)])
+	best := 2 + len(word)/4
+	for _, candidate := range known {
+		distance := levenshtein.ComputeDistance(word, bare(candidate))
+		if len(word) > 4 && strings.Contains(candidate, word) {
+			distance = min(distance, 2)
+		}
+		if distance < best {
+			best, question = distance, fmt.Sprintf("; did you mean %s?", candidate)
+		}
+	}
+	return question
+}
+
+// String returns the flags that can change the result or make it an error: the settings
+// sorted, the passes in order, and then the flags of form. Parse reads them back to an equal plan.
 func (p *Plan) String() string {
-	parts := slices.Compact(slices.Sorted(slices.Values(p.settings)))
+	var parts []string
+	if len(p.steps) > 0 {
+		parts = slices.Clone(p.settings)
+	}
+	if p.idLimit != ir.DefaultIDLimit {
+		parts = append(parts, fmt.Sprintf("--max-id-bound=%d", p.idLimit))
+	}
+	if p.newest != spirv.Version16 {
+		parts = append(parts, "--target-env=spv"+versionName(p.newest))
+	}
+	slices.Sort(parts)
+	parts = slices.Compact(parts)
 	for _, s := range p.steps {
 		parts = append(parts, s.flag)
 	}
@@ -89,7 +172,7 @@ func (p *Plan) String() string {
 			parts[i] = strconv.Quote(part)
 		}
 	}
-	return strings.Join(parts, " ")
+	return strings.Join(append(parts, p.form.flags()...), " ")
 }
 
 // Reports tells whether the flags ask for Result.Report.
@@ -99,24 +182,14 @@ func (p *Plan) Reports() bool { return p.printAll || p.Options.Timed }
 func Help() string {
 	var help strings.Builder
 	for _, f := range flags {
-		fmt.Fprintf(&help, "  %s%s\n      %s\n", f.name, f.value, f.help)
-	}
-	return help.String()
-}
-
-func splitUpTo(p *Plan, flag, value string) error {
-	limit := pass.DefaultSplitLimit
-	if flag != "--scalar-replacement" {
-		n, err := strconv.ParseUint(value, 10, 31)
-		if err != nil {
-			return errors.New("the limit must be a whole number")
+		fmt.Fprintf(&help, "  %s%s\n", f.name, f.value)
+		for _, a := range aliases {
+			if a.meaning == f.name {
+				fmt.Fprintf(&help, "  %s\n", a.name)
+			}
 		}
-		limit = int(n)
+		fmt.Fprintf(&help, "      %s\n", f.help)
 	}
-	return runs(pass.SplitUpTo(limit))(p, flag, "")
-}
-
-func shrink(p *Plan, flag, _ string) error {
-	p.steps = append(p.steps, step{flag: flag, ways: pass.Shrink})
-	return nil
+	fmt.Fprintf(&help, "  %s\n      No effect: these relax checks that spvd does not make.\n", strings.Join(idle, "\n  "))
+	return help.String()
 }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/pass"
@@ -36,9 +37,54 @@ var workspaces = sync.Pool{New: func() any { return &pass.Context{M: new(ir.Modu
 // maxPooled is the most instructions that a workspace may have held and still be kept.
 const maxPooled = 1 << 19
 
-// Run carries out the plan. Where the module is beyond the optimizer, the result
-// is the module as it came and a warning, unless the flags require a change.
+// Run carries out the plan. Where the module is beyond the optimizer, no pass
+// runs and the result has a warning, unless the flags require one to run.
 func (p *Plan) Run(ctx context.Context, module []byte) (*Result, error) {
+	start := time.Now()
+	if err := p.checkVersion(module); err != nil {
+		return nil, err
+	}
+	essence, stripped, err := p.prepare(module)
+	if err != nil {
+		return nil, err
+	}
+	result, err := p.optimize(ctx, essence)
+	if err != nil && p.form != (form{}) && ctx.Err() == nil {
+		// A fault in the input is best told by its own ids, names and offsets.
+		if _, plain := new(Plan).optimize(ctx, module); plain != nil {
+			err = plain
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	result.Effects = append(stripped, result.Effects...)
+	if err := p.finish(result); err != nil {
+		return nil, err
+	}
+	if p.printAll {
+		var last listing
+		last.show("after last pass", result.Module)
+		result.Report += last.String()
+	}
+	if p.Options.Timed {
+		result.Report += timeReport(result.Effects, time.Since(start))
+	}
+	return result, nil
+}
+
+func (p *Plan) checkVersion(module []byte) error {
+	const headerSize = 4 * spirv.HeaderWords
+	if p.newest == spirv.Version16 || len(module) < headerSize {
+		return nil
+	}
+	if header, err := spirv.Parse(nil, module[:headerSize]); err == nil && header.Version() > p.newest {
+		return fmt.Errorf("the module is SPIR-V %s, but --target-env allows at most %s", versionName(header.Version()), versionName(p.newest))
+	}
+	return nil
+}
+
+func (p *Plan) optimize(ctx context.Context, module []byte) (*Result, error) {
 	c := workspaces.Get().(*pass.Context)
 	result, err := p.smallest(ctx, c, module)
 	var unsupported *spirv.UnsupportedError
@@ -46,10 +92,16 @@ func (p *Plan) Run(ctx context.Context, module []byte) (*Result, error) {
 	if !errors.As(err, &fault) && c.M.Allocated() <= maxPooled {
 		workspaces.Put(c)
 	}
-	if (fault != nil || errors.As(err, &unsupported)) && !p.requiresChange() {
-		return &Result{Module: slices.Clone(module), Warnings: []string{"left unchanged: " + err.Error()}}, nil
+	if fault == nil && !errors.As(err, &unsupported) || p.requiresChange() {
+		return result, err
 	}
-	return result, err
+	result = &Result{Module: slices.Clone(module)}
+	if p.form == (form{}) {
+		result.Warnings = []string{"left unchanged: " + err.Error()}
+	} else if len(p.steps) > 0 {
+		result.Warnings = []string{"not optimized: " + err.Error()}
+	}
+	return result, nil
 }
 
 func (p *Plan) requiresChange() bool {
@@ -101,20 +153,37 @@ func (p *Plan) attempt(ctx context.Context, c *pass.Context, module []byte, way 
 	if len(p.steps) == 0 {
 		return &Result{Module: slices.Clone(module)}, nil
 	}
-	options := p.Options
-	if p.validateAfterAll {
-		options.After = func(c *pass.Context, done *pass.Pass, _ *ir.Function) { verify(c, "after "+done.Name) }
-	}
-	c.Begin(ctx, options)
-	for _, s := range p.steps {
-		c.Run(s.ways[min(way, len(s.ways)-1)])
-	}
+	printed := p.runSteps(ctx, c, way)
 	verify(c, "in the result")
 	binary, err := c.M.Encode(p.idLimit)
 	if err != nil {
 		return nil, err
 	}
-	return &Result{Module: binary.Bytes(), Warnings: c.Warnings, Effects: slices.Clone(c.Effects), Rewrites: c.Rewrites, LastRewrite: c.LastRewrite}, nil
+	return &Result{binary.Bytes(), c.Warnings, slices.Clone(c.Effects), printed.String(), c.Rewrites, c.LastRewrite}, nil
+}
+
+func (p *Plan) runSteps(ctx context.Context, c *pass.Context, way int) (printed *listing) {
+	if p.printAll {
+		printed = new(listing)
+	}
+	options, showsEach := p.Options, false
+	if p.validateAfterAll || p.printAll {
+		options.After = func(c *pass.Context, done *pass.Pass, _ *ir.Function) {
+			if showsEach {
+				printed.snapshot(c.M, "after", done.Name)
+			}
+			if p.validateAfterAll {
+				verify(c, "after "+done.Name)
+			}
+		}
+	}
+	c.Begin(ctx, options)
+	for _, s := range p.steps {
+		printed.snapshot(c.M, "before", strings.TrimPrefix(s.flag, "--"))
+		showsEach = strings.HasPrefix(s.flag, "-O") // It stands for many passes.
+		c.Run(s.ways[min(way, len(s.ways)-1)])
+	}
+	return printed
 }
 
 func verify(c *pass.Context, when string) {

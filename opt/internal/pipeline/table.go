@@ -2,36 +2,125 @@ package pipeline
 
 import "github.com/spvd/spvd/opt/internal/pass"
 
-// flags lists every flag, in the order of the help text.
+// flags lists every flag that does something, in the order of the help text.
 var flags = []flag{
 	{"-O", "", "Optimize for speed.", runs(pass.Optimize)},
-	{"-Os", "", "Optimize for size. The result is never larger than the input.", shrink},
+	{"-Os", "", "Optimize for size. The result is never larger than the input.", does(shrink)},
 
 	{"--ccp", "", "Propagate constants, through branches too.", runs(pass.FoldConstants)},
+	{"--cfg-cleanup", "", "Remove unreachable blocks.", runs()}, // Decoding does that.
 	{"--combine-access-chains", "", "Join an access chain with the chain that it indexes.", runs(pass.JoinChains)},
 	{"--copy-propagate-arrays", "", "Read a local copy of an array from the original.", runs(pass.PropagateArrays)},
 	{"--eliminate-dead-branches", "", "Fold branches on constants, and remove what cannot run.", runs(pass.FoldBranches, pass.Restructure)},
 	{"--eliminate-dead-code-aggressive", "", "Remove all that cannot change the outputs.", runs(pass.Sweep, pass.SweepFunctions, pass.SweepGlobals)},
+	{"--eliminate-dead-const", "", "Remove unused constants.", runs(pass.SweepConstants)},
 	{"--eliminate-dead-functions", "", "Remove functions that nothing calls.", runs(pass.SweepFunctions)},
+	{"--eliminate-dead-members", "", "Remove unused members of structs. The others keep their offsets.", runs(pass.DropMembers)},
+	{"--eliminate-dead-variables", "", "Remove global variables that nothing mentions.", runs(pass.SweepVariables)},
+	{"--eliminate-local-single-block", "", "Forward stores and loads to later loads in their block.", runs(pass.ForwardStores)},
 	{"--if-conversion", "", "Turn short selections into OpSelect.", runs(pass.ConvertIfs)},
 	{"--inline-entry-points-exhaustive", "", "Inline all calls.", runs(pass.Inline)},
 	{"--inline-entry-points-opaque", "", "Inline the calls that pass images, samplers or other handles.", runs(pass.InlineOpaque)},
 	{"--local-redundancy-elimination", "", "Reuse equal values within each block.", runs(pass.NumberInBlocks)},
+	{"--loop-invariant-code-motion", "", "Compute before a loop what is the same in each iteration.", runs(pass.Hoist)},
 	{"--loop-unroll", "", "Unroll loops that have the Unroll hint and a constant count.", runs(pass.Unroll)},
 	{"--merge-blocks", "", "Join each block with a successor that only it leads to.", runs(pass.MergeBlocks)},
 	{"--merge-return", "", "Give each function one return.", runs(pass.MergeReturns)},
 	{"--private-to-local", "", "Make Private variables local to entry points.", runs(pass.Localize)},
-	{"--reduce-load-size", "", "Load only the members of an aggregate that are used.", runs(pass.NarrowLoads)},
+	{"--reduce-load-size", "[=SHARE]", "Load members in place of an aggregate of which less than SHARE (0.9) is used.", narrowLoadsBelow},
 	{"--redundancy-elimination", "", "Reuse equal values across blocks.", runs(pass.NumberValues)},
+	{"--remove-duplicates", "", "Keep one of each type, decoration, capability, extension and import.", runs(pass.Deduplicate)},
+	{"--remove-unused-interface-variables", "", "Make each entry point list only the variables that it uses.", runs(pass.TrimInterfaces)},
 	{"--scalar-replacement", "[=N]", "Split local structs and arrays of at most N members (100; 0 for any).", splitUpTo},
 	{"--simplify-instructions", "", "Apply the folding rules.", runs(pass.Fold)},
 	{"--ssa-rewrite", "", "Turn local variables into SSA values.", runs(pass.Promote)},
+	{"--trim-capabilities", "", "Remove capabilities and extensions that nothing needs.", runs(pass.TrimCapabilities)},
 	{"--unify-const", "", "Keep one of each constant.", runs(pass.UnifyConstants)},
-	{"--vector-dce", "", "Remove work on lanes that nothing uses.", runs(pass.TrimLanes)},
+	{"--vector-dce", "", "Remove work on lanes and members that nothing uses.", runs(pass.TrimLanes)},
+	{"--wrap-opkill", "", "Move OpKill into a function of its own where it keeps a call from being inlined.", runs(pass.WrapKills)},
+
+	{"--set-spec-const-default-value", `="ID:VALUE ..."`, "Give specialization constants other default values.", setDefaults},
+	{"--freeze-spec-const", "", "Make each specialization constant a constant with its default value.", requires(pass.Freeze)},
+	{"--fold-spec-const-op-composite", "", "Evaluate specialization operations and composites whose operands are constants.", requires(pass.FoldSpecConstants)},
+	{"--specialize", "=ID=VALUE,...", "Set, freeze and fold these specialization constants, and leave the others.", specialize},
+
+	{"--strip-debug", "", "Remove names, sources, lines and DebugInfo.", does(func(p *Plan) { p.form.stripDebug = true })},
+	{"--strip-nonsemantic", "", "Remove non-semantic instructions, and decorations for reflection.", does(func(p *Plan) { p.form.stripNonSemantic = true })},
+	{"--compact-ids", "", "Number the ids from 1, without gaps.", does(func(p *Plan) { p.form.numbering = compactIDs })},
+	{"--canonicalize-ids", "", "Number the ids by content, so that similar modules compress well together.", does(canonicalize)},
+	{"--flatten-decorations", "", "Replace decoration groups by plain decorations.", requires()}, // Decoding does that.
 
 	{"--fast-math", "", "Allow the rewrites that change floats as far as Vulkan permits.", sets(func(p *Plan) *bool { return &p.Options.FastMath })},
 	{"--preserve-bindings", "", "Keep unused resources.", sets(func(p *Plan) *bool { return &p.Options.PreserveBindings })},
 	{"--preserve-interface", "", "Keep all that an entry point lists.", sets(func(p *Plan) *bool { return &p.Options.PreserveInterface })},
 	{"--preserve-spec-constants", "", "Keep unused specialization constants.", sets(func(p *Plan) *bool { return &p.Options.PreserveSpecConstants })},
+	{"--skip-pass", "=NAME,...", "Leave out these passes or folding rules, to work round a driver's fault.", skipPass},
+	{"--target-env", "=ENV", "Refuse a module whose version of SPIR-V is too new for ENV, such as vulkan1.1.", target},
+	{"--skip-validation", "", "Do not check the version against --target-env. The other checks are always made.", does(func(p *Plan) { p.skipValidation = true })},
+	{"--max-id-bound", "=N", "Allow the result an id bound of N (4194303).", limitIDs},
 	{"--validate-after-all", "", "Verify the module after each pass.", sets(func(p *Plan) *bool { return &p.validateAfterAll })},
+	{"--print-all", "", "Print the module before each pass and after the last.", does(func(p *Plan) { p.printAll = true })},
+	{"--time-report", "", "Print how long each pass took.", does(func(p *Plan) { p.Options.Timed = true })},
 }
+
+// aliases are flags whose job another flag does.
+var aliases = []struct{ name, meaning string }{
+	{"--convert-local-access-chains", "--ssa-rewrite"},
+	{"--eliminate-dead-inserts", "--vector-dce"},
+	{"--eliminate-insert-extract", "--simplify-instructions"},
+	{"--eliminate-local-multi-store", "--ssa-rewrite"},
+	{"--eliminate-local-single-store", "--ssa-rewrite"},
+	{"--strip-reflect", "--strip-nonsemantic"},
+}
+
+// idle flags relax checks of spirv-opt's validator that are not made here.
+var idle = []string{
+	"--before-hlsl-legalization",
+	"--relax-block-layout",
+	"--relax-logical-pointer",
+	"--relax-struct-store",
+	"--scalar-block-layout",
+	"--skip-block-layout",
+	"--uniform-buffer-standard-layout",
+	"--workgroup-scalar-block-layout",
+}
+
+// refused flags are spirv-opt's, and are not implemented here.
+var refused = []string{
+	"--amd-ext-to-khr",
+	"--code-sink",
+	"--convert-relaxed-to-half",
+	"--convert-to-sampled-image",
+	"--descriptor-array-scalar-replacement",
+	"--descriptor-composite-scalar-replacement",
+	"--descriptor-scalar-replacement",
+	"--eliminate-dead-input-components",
+	"--fix-func-call-param",
+	"--fix-opextinst-opcodes",
+	"--fix-storage-class",
+	"--graphics-robust-access",
+	"--interpolate-fixup",
+	"--legalize-hlsl",
+	"--legalize-multidim-array",
+	"--loop-fission",
+	"--loop-fusion",
+	"--loop-peeling",
+	"--loop-peeling-threshold",
+	"--loop-unroll-partial",
+	"--loop-unswitch",
+	"--modify-maximal-reconvergence",
+	"--relax-float-ops",
+	"--remove-dont-inline",
+	"--replace-desc-array-access-using-var-index",
+	"--replace-invalid-opcode",
+	"--resolve-binding-conflicts",
+	"--split-combined-image-sampler",
+	"--spread-volatile-semantics",
+	"--strength-reduction",
+	"--struct-packing",
+	"--switch-descriptorset",
+	"--upgrade-memory-model",
+	"--workaround-1209",
+}
+
+func shrink(p *Plan) { p.steps = append(p.steps, step{flag: "-Os", ways: pass.Shrink}) }

@@ -1,0 +1,103 @@
+package pipeline
+
+import (
+	"time"
+
+	"github.com/spvd/spvd/opt/internal/pass"
+	"github.com/spvd/spvd/opt/internal/raw"
+)
+
+// form is what the flags ask of a module's words: strips, and the numbering of ids.
+//
+// Wherever its flag stands, a strip comes before all passes. They then never see what goes,
+// and so two modules that differ only in that get the same result. The one reader of names is the
+// canonical numbering, which comes after all passes; a strip whose flag follows it waits for it.
+type form struct {
+	stripDebug, stripNonSemantic bool
+	numbering                    numbering
+}
+
+type numbering uint8
+
+const (
+	anyIDs numbering = iota
+	compactIDs
+	canonicalIDs
+	canonicalIDsByName
+)
+
+func canonicalize(p *Plan) {
+	if p.form.numbering = canonicalIDsByName; p.form.stripDebug {
+		p.form.numbering = canonicalIDs
+	}
+}
+
+func (f form) stripsDebugFirst() bool { return f.stripDebug && f.numbering != canonicalIDsByName }
+
+func (f form) flags() (flags []string) {
+	if f.stripNonSemantic {
+		flags = append(flags, "--strip-nonsemantic")
+	}
+	if f.stripsDebugFirst() {
+		flags = append(flags, "--strip-debug")
+	}
+	switch {
+	case f.numbering == compactIDs && flags == nil: // A strip compacts too.
+		return []string{"--compact-ids"}
+	case f.numbering == canonicalIDsByName && f.stripDebug:
+		return append(flags, "--canonicalize-ids", "--strip-debug")
+	case f.numbering >= canonicalIDs:
+		return append(flags, "--canonicalize-ids")
+	}
+	return flags
+}
+
+// Essence returns what the passes start from, or module itself if that is an error.
+func (p *Plan) Essence(module []byte) []byte {
+	if essence, _, err := p.prepare(module); err == nil {
+		return essence
+	}
+	return module
+}
+
+// prepare does the part of the form that comes before the passes.
+func (p *Plan) prepare(module []byte) (essence []byte, effects []pass.Effect, err error) {
+	f := p.form
+	if !f.stripsDebugFirst() && !f.stripNonSemantic && f.numbering != compactIDs {
+		return module, nil, nil
+	}
+	m, err := raw.Load(module)
+	if err != nil {
+		return nil, nil, err
+	}
+	if f.stripNonSemantic {
+		effects = append(effects, strip(m, "strip-nonsemantic", m.StripNonSemantic))
+	}
+	if f.stripsDebugFirst() {
+		effects = append(effects, strip(m, "strip-debug", m.StripDebug))
+	}
+	essence, err = m.Bytes(p.idLimit)
+	return essence, effects, err
+}
+
+// finish does the part of the form that comes after the passes.
+func (p *Plan) finish(result *Result) error {
+	if p.form.numbering < canonicalIDs {
+		return nil
+	}
+	m, err := raw.Load(result.Module)
+	if err != nil {
+		return err
+	}
+	if m.Canonicalize(p.idLimit); p.form.stripDebug && !p.form.stripsDebugFirst() {
+		result.Effects = append(result.Effects, strip(m, "strip-debug", m.StripDebug))
+	}
+	result.Module, err = m.Bytes(p.idLimit)
+	return err
+}
+
+func strip(m *raw.Module, name string, run func()) pass.Effect {
+	before, start := m.Len(), time.Now()
+	run()
+	return pass.Effect{Pass: name, Removed: before - m.Len(), Time: time.Since(start)}
+}
