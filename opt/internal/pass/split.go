@@ -105,6 +105,8 @@ func (s *splitter) maySplit(v *ir.Inst) bool {
 			}
 		case !isDeclaration(user):
 			return false
+		case s.goal == onePass:
+			copies++
 		}
 	}
 	// When optimizing, a long array that is never copied whole is split too: that adds no instructions.
@@ -193,23 +195,30 @@ func (s *splitter) splitVariable(v *ir.Inst) {
 	clear(s.parts)
 	s.whole, s.order = v, s.order[:0]
 	for user := range s.usersOf(v) {
-		if user.Op.IsAccessChain() {
+		switch {
+		case user.Op.IsAccessChain():
 			s.splitChain(user)
-		} else if user.Op == spirv.OpLoad {
+		case user.Op == spirv.OpLoad && (s.goal != onePass || s.users.Get(user) != nil):
 			s.splitLoad(user)
+		case user.Has(ir.Debug) && s.goal == onePass: // A debugger reads every part.
+			for i := range v.Pointee().Members() {
+				s.part(uint32(i))
+			}
 		}
 	}
 	// By now the parts that anything can read exist, and only those are written.
 	slices.SortFunc(s.order, cmp.Compare)
 	for user := range s.usersOf(v) {
-		if user.Op != spirv.OpStore && !user.Has(ir.Debug) {
+		if user.Op != spirv.OpStore && user.Op != spirv.OpLoad && !user.Has(ir.Debug) {
 			continue
 		}
 		for _, i := range s.order {
-			part := s.parts[i]
-			if user.Op == spirv.OpStore {
+			switch part := s.parts[i]; user.Op {
+			case spirv.OpStore:
 				s.access(user, spirv.OpStore, nil, part, s.member(user, user.Arg(1), i))
-			} else {
+			case spirv.OpLoad: // Nothing uses it, but to remove it is the sweep's job.
+				s.access(user, spirv.OpLoad, part.Pointee(), part)
+			default:
 				s.addUser(part, s.emitDebugPlace(user, part, s.M.Uint(i)))
 			}
 		}
