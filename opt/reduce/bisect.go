@@ -93,7 +93,7 @@ func (o oracle) bisect(ctx context.Context, replay *pipeline.Replay) (good, bad 
 // findSkipFlag tries to leave out the culprit's rule, if that is a folding rule, and then its whole pass.
 func (o oracle) findSkipFlag(ctx context.Context, module []byte, plan pipeline.Plan, c *Culprit) (flag string, avoided bool, err error) {
 	names, skipped := []string{c.Pass}, plan.Options.Skip
-	if fold.IsRule(c.Rule) {
+	if slices.Contains(fold.RuleNames(), c.Rule) {
 		names = []string{c.Rule, c.Pass}
 	}
 	for _, name := range names {

@@ -58,11 +58,11 @@ var reductions = []reduction{
 // editor makes one candidate.
 type editor struct {
 	*ir.Module
-	ctx     context.Context
-	places  span
-	users   map[*ir.Inst][]*ir.Inst // The instructions in functions that used each value before any edit.
-	doomed  map[*ir.Inst]bool       // Globals and functions that go unless something that stays needs them.
-	broken  bool // A pass has left its work half done.
+	ctx    context.Context
+	places span
+	users  map[*ir.Inst][]*ir.Inst // The instructions in functions that used each value before any edit.
+	doomed map[*ir.Inst]bool       // Globals and functions that go unless something that stays needs them.
+	broken bool                    // A pass has left its work half done.
 }
 
 // chosen returns those of all places that the search wants edited, the last one first.

@@ -144,7 +144,7 @@ func fastMergeConstants(f *Folder, inst *ir.Inst) *ir.Inst {
 		op, c = spirv.OpFAdd, sign(inner.Op)*c1+sign(inst.Op)*c2
 	}
 	if bits, ok := floatBits(c, inst.Type.Width(), ok); ok {
-		return f.m.Become(inst, op, x, f.m.Constant(inst.Type, bits))
+		return f.absorb(inst, inner, op, x, bits)
 	}
 	return nil
 }

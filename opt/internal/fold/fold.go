@@ -54,11 +54,6 @@ func (f *Folder) Fold(inst *ir.Inst) (result *ir.Inst, name string) {
 	return nil, ""
 }
 
-// IsRule tells whether a rule has this name.
-func IsRule(name string) bool {
-	return slices.ContainsFunc(rules, func(r rule) bool { return r.name == name })
-}
-
 func (f *Folder) usedOnce(value *ir.Inst) bool { return f.uses.Get(value) == 1 }
 
 // as returns value as the result of inst, whose type may differ from value's in signedness.

@@ -73,7 +73,7 @@ func addend(inst *ir.Inst) (x *ir.Inst, c uint64, ok bool) {
 func mergeConstants(f *Folder, inst *ir.Inst) *ir.Inst {
 	if inner, c2, ok := addend(inst); ok {
 		if x, c1, ok := addend(inner); ok {
-			return f.m.Become(inst, spirv.OpIAdd, x, f.m.Constant(inst.Type, c1+c2))
+			return f.absorb(inst, inner, spirv.OpIAdd, x, c1+c2)
 		}
 		return nil
 	}
@@ -98,7 +98,15 @@ func mergeConstants(f *Folder, inst *ir.Inst) *ir.Inst {
 	if !ok {
 		return nil
 	}
-	return f.m.Become(inst, inst.Op, x, f.m.Constant(inst.Type, c))
+	return f.absorb(inst, inner, inst.Op, x, c)
+}
+
+// absorb makes inst x op c, which does inner's work too, and so needs inner's precision.
+func (f *Folder) absorb(inst, inner *ir.Inst, op spirv.Op, x *ir.Inst, c uint64) *ir.Inst {
+	if !inner.Has(ir.Relaxed) {
+		inst.Flags &^= ir.Relaxed
+	}
+	return f.m.Become(inst, op, x, f.m.Constant(inst.Type, c))
 }
 
 // cancelTerms simplifies (a+b)-b, (a-b)+b and a-(a-b).

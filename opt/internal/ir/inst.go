@@ -210,7 +210,9 @@ func (m *Module) Effect(inst *Inst) spirv.Effect {
 		return spirv.Observes
 	case spirv.OpImageRead, spirv.OpImageSparseRead, spirv.OpImageFetch, spirv.OpImageSparseFetch:
 		const texelModel = spirv.ImageOperandsVolatileTexel | spirv.ImageOperandsMakeTexelVisible
-		if len(inst.Lits) > 0 && inst.Lits[0]&texelModel != 0 || m.memoryFlags&Volatile != 0 {
+		// Which image is read may be unknown, so any that is Volatile or Coherent counts.
+		isStorage := inst.Op == spirv.OpImageRead || inst.Op == spirv.OpImageSparseRead
+		if len(inst.Lits) > 0 && inst.Lits[0]&texelModel != 0 || isStorage && m.memoryFlags != 0 {
 			return spirv.Acts
 		}
 	case spirv.OpExtInst:

@@ -62,7 +62,7 @@ func IsReadOnly(pointer *Inst) bool {
 
 // Built-ins that change while an invocation runs: always, and in ray-tracing stages.
 var (
-	changingBuiltIns    = []uint32{spirv.BuiltInHelperInvocation, spirv.BuiltInRayTmaxKHR}
+	changingBuiltIns    = []uint32{spirv.BuiltInHelperInvocation, spirv.BuiltInRayTmaxKHR, spirv.BuiltInHitTNV}
 	changingRayBuiltIns = []uint32{
 		spirv.BuiltInSubgroupSize, spirv.BuiltInSubgroupLocalInvocationId, spirv.BuiltInSubgroupEqMask,
 		spirv.BuiltInSubgroupGeMask, spirv.BuiltInSubgroupGtMask, spirv.BuiltInSubgroupLeMask,

@@ -92,9 +92,9 @@ func (c *Context) copiedFrom(value *ir.Inst) *ir.Inst {
 	if value == nil || value.Op != spirv.OpLoad || len(value.Lits) > 0 || c.M.AccessFlags(value) != 0 {
 		return nil
 	}
-	// An index into an array of blocks picks a descriptor, and must be the same in all lanes.
+	// An index into push constants or an array of blocks must be the same in all lanes.
 	source := value.Arg(0)
-	if !ir.IsReadOnly(source) || source.Pointee() == nil || source.Pointee().Innermost().IsDecorated(spirv.DecorationBlock) {
+	if !ir.IsReadOnly(source) || source.Pointee() == nil || source.Type.Storage() == spirv.StorageClassPushConstant || isBlock(source.Pointee().Innermost()) {
 		return nil
 	}
 	return source

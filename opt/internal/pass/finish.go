@@ -6,7 +6,7 @@ import (
 )
 
 // Finish restores the rules that passes are free to break by replacing one value with another:
-// a sampled image is made in the block that uses it, no access chain has a negative
+// an image or sampler is loaded or made in the block that uses it, no access chain has a negative
 // constant index, and DebugDeclare speaks of a variable or parameter.
 func (c *Context) Finish() {
 	c.related.Reset()
@@ -15,15 +15,15 @@ func (c *Context) Finish() {
 		c.work = c.work[:0]
 		for inst := range f.All() {
 			switch {
-			case inst.Op.IsAccessChain():
+			case inst.Op.IsAccessChain() || inst.Op == spirv.OpPtrAccessChain || inst.Op == spirv.OpInBoundsPtrAccessChain:
 				c.unsignIndexes(inst)
 			case !inst.Has(ir.Debug):
-				c.keepSampledImagesNear(inst)
+				c.bringHandlesNear(inst, 0)
 			case inst.IsDebug(spirv.DebugDeclare):
 				c.repairDeclare(inst)
 			}
 		}
-		c.dropUnusedSampledImages(f)
+		c.dropUnusedHandles(f)
 	}
 }
 
@@ -31,50 +31,62 @@ func (c *Context) Finish() {
 // may never run, or rely on robust buffer access, so the index cannot be clamped.
 func (c *Context) unsignIndexes(chain *ir.Inst) {
 	for i, index := range chain.Args() {
-		if bits, ok := index.Bits(); ok && index.Type.Lits[1] != 0 && ir.SignExtend(bits, index.Type.Width()) < 0 {
+		if bits, ok := index.Bits(); ok && (i > 1 || chain.Op.IsAccessChain()) && index.Type.Lits[1] != 0 && ir.SignExtend(bits, index.Type.Width()) < 0 {
 			chain.SetArg(i, c.M.Constant(c.M.UnsignedType(index.Type.Width()), bits))
 		}
 	}
 }
 
-func (c *Context) keepSampledImagesNear(inst *ir.Inst) {
-	args := inst.Args()
-	for i, arg := range args {
-		if arg.Op != spirv.OpSampledImage || inst.Op == spirv.OpPhi {
-			continue
-		}
-		if arg.Block == inst.Block {
-			c.related.Set(arg, arg)
+// makesHandle tells whether inst gives an image or sampler that only its own block may use.
+func makesHandle(inst *ir.Inst) bool {
+	if inst.Op != spirv.OpLoad && inst.Op != spirv.OpCopyObject {
+		return inst.Op == spirv.OpSampledImage
+	}
+	t := inst.Type.Op
+	return (t == spirv.OpTypeImage || t == spirv.OpTypeSampler || t == spirv.OpTypeSampledImage) &&
+		(inst.Op == spirv.OpCopyObject || ir.IsReadOnly(inst.Arg(0)))
+}
+
+// bringHandlesNear repeats in inst's block what makes the handles that it uses, and notes the originals in c.work.
+func (c *Context) bringHandlesNear(inst *ir.Inst, depth int) {
+	for i, arg := range inst.Args() {
+		if arg.Block == inst.Block || !makesHandle(arg) || inst.Op == spirv.OpPhi || depth > maxPointerDepth {
 			continue
 		}
 		near := c.related.Get(arg)
-		if near == nil {
-			c.work = append(c.work, arg) // Its own block came first, and did not use it.
-		}
 		if near == nil || near.Block != inst.Block {
 			near = c.M.Copy(arg)
 			inst.InsertBefore(near)
 			c.related.Set(arg, near)
+			c.work = append(c.work, arg)
+			c.bringHandlesNear(near, depth+1)
 		}
-		args[i] = near
+		inst.SetArg(i, near)
 	}
 }
 
-func (c *Context) dropUnusedSampledImages(f *ir.Function) {
+// dropUnusedHandles removes the handles in c.work that only other blocks used.
+func (c *Context) dropUnusedHandles(f *ir.Function) {
 	if len(c.work) == 0 {
 		return
 	}
-	c.marks.Reset()
+	uses := map[*ir.Inst]int{}
 	for inst := range f.All() {
-		if inst.Op == spirv.OpPhi || inst.Has(ir.Debug) {
-			for _, arg := range inst.Args() {
-				c.marks.Set(arg, true)
+		for _, arg := range inst.Args() {
+			if makesHandle(arg) {
+				uses[arg]++
 			}
 		}
 	}
-	for _, image := range c.work {
-		if !c.marks.Get(image) {
-			image.Remove()
+	for i := 0; i < len(c.work); i++ {
+		if handle := c.work[i]; uses[handle] == 0 && !handle.Removed() {
+			handle.Remove()
+			for _, arg := range handle.Args() {
+				if makesHandle(arg) {
+					uses[arg]--
+					c.work = append(c.work, arg)
+				}
+			}
 		}
 	}
 }

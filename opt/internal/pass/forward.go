@@ -36,6 +36,9 @@ func (s *simplifier) forwardStore(store, load *ir.Inst) bool {
 		return false
 	}
 	value, place := store.Arg(1), compare(store.Arg(0), load.Arg(0))
+	if value.Op == spirv.OpFConvert && value.Has(ir.Decorated) {
+		return false // With a rounding mode, it may only be stored.
+	}
 	if place == same && value.Type == load.Type && s.rewrite("forward-store") {
 		s.M.Substitute(load, value)
 		return true

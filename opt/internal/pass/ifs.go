@@ -58,8 +58,8 @@ func (c *Context) maySpeculate(inst *ir.Inst) bool {
 		divisor, ok := inst.Arg(1).Bits()
 		return ok && ir.SignExtend(divisor, inst.Type.Width()) > 0
 	}
-	if c.M.Effect(inst) != spirv.Pure {
-		return false
+	if c.M.Effect(inst) != spirv.Pure || inst.Has(ir.Decorated) {
+		return false // A decoration may promise what only the branch ensures, such as no overflow.
 	}
 	// Cooperative matrices, which are not plain, are worked on by many lanes together.
 	isPlain := func(t *ir.Inst) bool { return !t.Has(ir.Opaque) && (t.IsScalar() || t.Members() > 0) }

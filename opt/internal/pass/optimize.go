@@ -1,6 +1,10 @@
 package pass
 
-import "github.com/spvd/spvd/opt/internal/ir"
+import (
+	"slices"
+
+	"github.com/spvd/spvd/opt/internal/ir"
+)
 
 // maxRounds bounds how often the passes repeat on one function. Most settle in three rounds.
 const maxRounds = 12
@@ -32,6 +36,9 @@ func optimizeFor(g goal, policy inlinePolicy) *Pass {
 			}
 		}
 		c.Run(SweepFunctions)
+		if g == size && c.run(DropMembers, nil) {
+			c.Run(Sweep)
+		}
 		c.Run(SweepGlobals)
 	}}
 }
@@ -46,9 +53,10 @@ func (c *Context) aimFor(g goal) (restore func()) {
 // settle repeats the passes on f until they have nothing left to do, or for that many rounds.
 func (c *Context) settle(f *ir.Function, rounds int) {
 	round := [...]*Pass{Split, Promote, Simplify, Sweep, TrimLanes, Restructure, MergeBlocks, ConvertIfs, Unroll, PropagateArrays}
-	idle := 0 // Passes in a row that changed nothing.
+	firstSweep := slices.Index(round[:], Sweep) // It counts the uses that some rules wait for.
+	idle := 0                                   // Passes in a row that changed nothing.
 	for i := 0; i < rounds*len(round) && idle < len(round); i++ {
-		if idle++; c.run(round[i%len(round)], f) {
+		if idle++; c.run(round[i%len(round)], f) || i == firstSweep {
 			idle = 0
 		}
 	}

@@ -16,6 +16,9 @@ const (
 	withinBlocks // Values are reused only in their own block.
 )
 
+// jobsByName lets a pass that does one job be skipped also where it is part of another.
+var jobsByName = map[string]jobs{"fold": foldValues, "number-values": numberValues, "forward-stores": forwardMemory, "fold-branches": foldBranches}
+
 // simplifier makes one walk down the dominator tree, in an order in which a block comes after all
 // predecessors but its back edge. Each instruction is folded, and then replaced by an equal
 // one that dominates it. A branch that folds away takes its blocks out of the rest of the walk.
@@ -51,6 +54,9 @@ func foldOnly(rule string) *Pass {
 
 func simplify(c *Context, f *ir.Function, j jobs) {
 	s := &c.simplifier
+	for _, name := range c.Skip {
+		j &^= jobsByName[name]
+	}
 	s.Context, s.jobs = c, j
 	s.values.Reset(f.Size() * 2 / 3)
 	s.facts.Reset()
@@ -163,8 +169,6 @@ func (s *simplifier) isAvailable(value *ir.Inst, b *ir.Block) bool {
 	case from == b:
 		return true
 	case from == nil || s.jobs&withinBlocks != 0 || !from.Dominates(b):
-		return false
-	case value.Op == spirv.OpCopyObject && value.Type.Op == spirv.OpTypeSampledImage:
 		return false
 	case value.Op.TakesDerivatives():
 		// Lanes that left a construct early have joined again after it, and make a derivative there well defined.

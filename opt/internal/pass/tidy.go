@@ -23,7 +23,7 @@ func Skippable() (names []string) {
 	for _, p := range []*Pass{
 		Inline, MergeReturns, Localize, Split, Promote, PropagateArrays, Simplify, Fold, FoldConstants, FoldBranches, NumberValues,
 		ForwardStores, TrimLanes, Sweep, Restructure, MergeBlocks, ConvertIfs, Unroll, PassByValue, UnifyConstants, SweepFunctions,
-		SweepGlobals, DropMembers, Hoist, WrapKills, TrimInterfaces, TrimCapabilities, Deduplicate,
+		SweepGlobals, DropMembers, LoopConstants, Hoist, WrapKills, TrimInterfaces, TrimCapabilities, Deduplicate,
 	} {
 		names = append(names, p.Name)
 	}
