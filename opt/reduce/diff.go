@@ -63,7 +63,7 @@ func listing(stage *pipeline.Stage, rename func(origin uint32, name string) stri
 		case err != nil:
 			return token
 		case stage.Origins[id] == 0:
-			return "%_" // A debug line or scope, to which nothing refers.
+			return "%*" // A debug line or scope, to which nothing refers.
 		}
 		return rename(stage.Origins[id], token)
 	}), nil

@@ -94,7 +94,7 @@ func dropDecorations(e *editor) {
 		list.addNotes(e, inst, func(n *ir.Note) bool {
 			return !n.IsName() && slices.Contains(optionalDecorations, n.Body()[0])
 		})
-		if isComposite := inst.Type == nil && inst.Member(0) != nil; isComposite && inst.Has(ir.Decorated) && !shared[inst] {
+		if isComposite := inst.Type == nil && inst.Member(0) != nil; isComposite && inst.Has(ir.Decorated) && !inst.Has(ir.Opaque) && !shared[inst] {
 			list.add(func() { e.EditNotes(inst, (*ir.Note).IsName) }) // A layout is valid only as a whole.
 		}
 		if inst.Has(ir.Qualifiers) {

@@ -37,13 +37,12 @@ func (p *Plan) Record(ctx context.Context, module []byte) (*Replay, error) {
 	if r.Rewrites = want.Rewrites; r.Rewrites == 0 {
 		return nil, errors.New("the flags make no rewrites")
 	}
-	for _, s := range p.steps {
-		for r.way = range s.ways {
-			if got, err := p.attempt(ctx, r.c, module, r.way); err != nil || got.Rewrites == want.Rewrites && bytes.Equal(got.Module, want.Module) {
-				return r, err
-			}
+	for r.way = range pass.Shrink {
+		if got, err := p.attempt(ctx, r.c, module, r.way); err != nil || got.Rewrites == want.Rewrites && bytes.Equal(got.Module, want.Module) {
+			return r, err
 		}
 	}
+	// Leaving the step out has won.
 	r.plan.steps = slices.DeleteFunc(slices.Clone(p.steps), func(s step) bool { return len(s.ways) > 1 })
 	return r, nil
 }
