@@ -5,10 +5,10 @@ import "os"
 // ballast is never touched, so it takes no memory.
 var ballast []byte
 
-// collectGarbageLazily keeps the collector from running until there is a fair amount to
-// collect. Between modules almost nothing is live, and it would run every 4 MB.
+// collectGarbageLazily lets the heap grow by 16 MB more before each collection. A small heap
+// would be collected every 4 MB, and each collection also empties the optimizer's pools.
 func collectGarbageLazily() {
 	if os.Getenv("GOGC") == "" && ballast == nil {
-		ballast = make([]byte, 24<<20)
+		ballast = make([]byte, 16<<20)
 	}
 }
