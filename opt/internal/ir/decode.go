@@ -23,6 +23,7 @@ type decoder struct {
 	fields    []spirv.Field
 	probe     Inst
 	hasModel  bool
+	hasGroups bool
 
 	line, scope *Inst
 	loc         *Loc

@@ -68,6 +68,13 @@ func (d *decoder) placeInFunction(inst *Inst, words []uint32) error {
 			return errors.New("not at the start of its function")
 		}
 		b.linkAfter(prev, inst)
+	case inst.IsDebug(spirv.DebugFunctionDefinition) && b == f.Entry():
+		// It must stay in the entry block, so it goes before anything at which a pass may split that.
+		var prev *Inst
+		for v := range f.Locals() {
+			prev = v
+		}
+		b.linkAfter(prev, inst)
 	case spirv.OpSourceContinued <= inst.Op && inst.Op <= spirv.OpSpecConstantOp && inst.Op != spirv.OpExtInst:
 		return errors.New("not allowed in a function")
 	default:

@@ -73,7 +73,9 @@ func (d *decoder) note(op spirv.Op, words []uint32) (err error) {
 	if ids > 0 {
 		n.Args, err = d.refs(words[len(words)-ids:])
 	}
-	d.m.AddNote(target, n)
+	if !d.hasGroups || !target.hasNote(&n) { // A group may have said the same.
+		d.m.AddNote(target, n)
+	}
 	return err
 }
 
@@ -86,6 +88,7 @@ func (d *decoder) applyGroup(op spirv.Op, words []uint32) error {
 	if group == nil || group.Op != spirv.OpDecorationGroup {
 		return fmt.Errorf("%%%d is not a decoration group", words[0])
 	}
+	d.hasGroups = true
 	var notes []Note
 	for n := range group.Notes.All() {
 		if !n.IsName() {

@@ -71,7 +71,7 @@ func hasMembers(t *Inst, members []*Inst) bool {
 
 func (f *Function) verifySignature() error {
 	t := f.Def.Arg(0)
-	ok := t.Op == spirv.OpTypeFunction && !t.Removed() && t.Arg(0) == f.Def.Type && len(t.args) == 1+len(f.Params)
+	ok := t.Op == spirv.OpTypeFunction && !t.Removed() && t.Arg(0) == f.Def.Type && len(t.args) > len(f.Params)
 	for i, param := range f.Params {
 		ok = ok && param.Type == t.Arg(1+i)
 	}

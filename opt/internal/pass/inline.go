@@ -103,7 +103,7 @@ func (in *inliner) wants(call *ir.Inst) bool {
 	if !in.mayInline(n) || callee == b.Fn || !in.finished[callee] && !in.moves(n) || losesQualifiers(call) {
 		return false
 	}
-	if in.policy == whereSmaller && len(n.calls) > 1 && !passesHandles(callee) && !isSmallerInline(n) {
+	if in.policy == whereSmaller && (len(n.calls) > 1 || n.external) && !passesHandles(callee) && !isSmallerInline(n) {
 		return false
 	}
 	callee.Analyze()
@@ -124,8 +124,12 @@ func (in *inliner) wants(call *ir.Inst) bool {
 // isSmallerInline estimates whether copies of a function take less room than it and its calls.
 func isSmallerInline(n *callNode) bool {
 	frame := 4 + len(n.fn.Params) // OpFunction and its end, a label, a return.
-	const nameAndType = 3
-	return (n.fn.Size()-frame)*(len(n.calls)-1) <= frame+nameAndType+len(n.calls)*(1+len(n.fn.Params)/2)
+	body, saved := n.fn.Size()-frame, len(n.calls)*(1+len(n.fn.Params)/2)
+	if !n.external {
+		const nameAndType = 3
+		saved += body + frame + nameAndType
+	}
+	return body*len(n.calls) <= saved
 }
 
 // losesQualifiers tells whether a parameter is Volatile or Coherent where its argument is not.
