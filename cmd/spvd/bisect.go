@@ -127,8 +127,11 @@ func describeCulprit(c *reduce.Culprit) []byte {
 	if more := len(lines) - maxDiffLines; more > 0 {
 		text = fmt.Appendf(text, "... and %d more lines; -o DIR saves both modules\n", more)
 	}
-	if c.Avoided {
+	switch {
+	case c.Avoided:
 		return fmt.Appendf(text, "\nTo avoid it, add %s\n", c.SkipFlag)
+	case c.SkipFlag == "":
+		return append(text, "\nThe flags ask for this rewrite, so it cannot be skipped\n"...)
 	}
 	return fmt.Appendf(text, "\n%s turns it off, but the result is then still interesting: add it and bisect again\n", c.SkipFlag)
 }

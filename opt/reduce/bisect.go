@@ -16,8 +16,8 @@ type Culprit struct {
 	Before, After    []byte // The whole module, just before and after it.
 	Diff             string // From Before to After, as a unified diff of assembly with the ids of Before.
 
-	// SkipFlag is the narrowest flag that turns the rewrite off. Avoided tells whether the
-	// result with that flag is no longer interesting: another rewrite may do the same.
+	// SkipFlag is the narrowest flag that turns the rewrite off, or "" if the flags require it. Avoided
+	// tells whether the result with that flag is no longer interesting: another rewrite may do the same.
 	SkipFlag string
 	Avoided  bool
 
@@ -50,7 +50,7 @@ func Bisect(ctx context.Context, module []byte, flags []string, test Test) (*Cul
 	if c.Diff, err = diff(before, after); err != nil {
 		return nil, err
 	}
-	if c.SkipFlag, c.Avoided, err = o.findSkipFlag(ctx, module, *plan, c); err != nil {
+	if err := o.findSkipFlag(ctx, module, flags, c); err != nil {
 		return nil, err
 	}
 	c.Tests = o.runs()
@@ -90,21 +90,29 @@ func (o oracle) bisect(ctx context.Context, replay *pipeline.Replay) (good, bad 
 	return good, bad, nil
 }
 
-// findSkipFlag tries to leave out the culprit's rule, if that is a folding rule, and then its whole pass.
-func (o oracle) findSkipFlag(ctx context.Context, module []byte, plan pipeline.Plan, c *Culprit) (flag string, avoided bool, err error) {
-	names, skipped := []string{c.Pass}, plan.Options.Skip
+// findSkipFlag tries to leave out the culprit's rule, and then its whole pass.
+func (o oracle) findSkipFlag(ctx context.Context, module []byte, flags []string, c *Culprit) error {
+	names := []string{c.Pass}
 	if slices.Contains(fold.RuleNames(), c.Rule) {
 		names = []string{c.Rule, c.Pass}
 	}
 	for _, name := range names {
-		plan.Options.Skip = append(slices.Clip(skipped), name)
+		flag := "--skip-pass=" + name
+		plan, err := pipeline.Parse(append(slices.Clip(flags), flag))
+		if err != nil {
+			continue // The result would be wrong without it.
+		}
 		result, err := plan.Run(ctx, module)
 		if err != nil {
-			continue // The flags cannot do without it.
+			continue // Likewise, but only with these flags.
 		}
-		if interesting, err := o.ask(ctx, result.Module); err != nil || !interesting {
-			return "--skip-pass=" + name, true, err
+		interesting, err := o.ask(ctx, result.Module)
+		if c.Avoided = !interesting; c.Avoided || c.SkipFlag == "" {
+			c.SkipFlag = flag
+		}
+		if c.Avoided || err != nil {
+			return err
 		}
 	}
-	return "--skip-pass=" + names[0], false, ctx.Err()
+	return ctx.Err()
 }

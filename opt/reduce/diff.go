@@ -46,12 +46,12 @@ func diff(before, after *pipeline.Stage) (string, error) {
 // listing disassembles a stage, and lets rename choose each mention of an id.
 func listing(stage *pipeline.Stage, rename func(origin uint32, name string) string) (string, error) {
 	options := asm.Options{NoHeader: true, NoIndent: true}
-	named, err := asm.Disassemble(stage.Module, options)
+	named, err := asm.Disassemble(stage.Encoded, options)
 	if err != nil {
 		return "", err
 	}
 	options.RawIDs = true
-	raw, err := asm.Disassemble(stage.Module, options)
+	raw, err := asm.Disassemble(stage.Encoded, options)
 	if err != nil {
 		return "", err
 	}

@@ -48,7 +48,10 @@ var reductions = []reduction{
 	passes(pass.Fold),
 	passes(pass.Sweep),
 	passes(pass.ConvertIfs, pass.MergeBlocks),
+	passes(pass.Freeze),
+	passes(pass.Deduplicate),
 	passes(pass.UnifyConstants),
+	passes(pass.TrimCapabilities),
 
 	valuesToEarlierValues,
 	valuesToZero,

@@ -24,11 +24,19 @@ type Replay struct {
 // Stage is a module part of the way through a run.
 type Stage struct {
 	*Result
-	Origins []uint32 // As from ir.Module.Origins. They are the same in all stages of a replay.
+	Encoded []byte   // The module before any flag has renumbered its ids.
+	Origins []uint32 // For the ids of Encoded, as from ir.Module.Origins. The stages of a replay agree on them.
 }
 
 // Record runs the plan. Where Run would leave the module unchanged with a warning, that is an error.
 func (p *Plan) Record(ctx context.Context, module []byte) (*Replay, error) {
+	if err := p.checkVersion(module); err != nil {
+		return nil, err
+	}
+	module, _, err := p.prepare(module)
+	if err != nil {
+		return nil, err
+	}
 	r := &Replay{plan: *p, module: module, c: &pass.Context{M: new(ir.Module)}}
 	want, err := p.smallest(ctx, r.c, module)
 	if err != nil {
@@ -57,5 +65,6 @@ func (r *Replay) Stage(ctx context.Context, rewrites int) (*Stage, error) {
 	case result.Rewrites != rewrites:
 		return nil, &faultError{fmt.Sprintf("asked for %d rewrites, the passes made %d", rewrites, result.Rewrites)}
 	}
-	return &Stage{result, r.c.M.Origins()}, nil
+	stage := &Stage{result, result.Module, r.c.M.Origins()}
+	return stage, r.plan.finish(result)
 }
