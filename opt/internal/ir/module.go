@@ -36,6 +36,7 @@ type contents struct {
 	Globals   []*Inst
 	Functions []*Function
 	Epilogue  []*Inst // Non-semantic instructions that follow a function.
+	Raw       bool    // It may be an HLSL compiler's output before legalization, so Verify is lenient.
 
 	lastID      uint32
 	memoryFlags Flags // Volatile and Coherent, if anything is decorated so.

@@ -92,7 +92,9 @@ func (f *Function) verify() error {
 				err = f.verifyTypes(inst)
 			}
 			if err != nil {
-				return fmt.Errorf("%v: %w", inst.Op, err)
+				if err = f.excuse(inst, err); err != nil {
+					return fmt.Errorf("%v: %w", inst.Op, err)
+				}
 			}
 			f.Module.defined.Set(inst, true)
 		}
@@ -128,7 +130,7 @@ func (f *Function) verifyOperands(inst *Inst) error {
 			}
 		case def == b && !f.Module.defined.Get(arg) || !def.Dominates(b):
 			return errTooEarly
-		case arg.Op == spirv.OpSampledImage && def != b && !inst.Has(Debug):
+		case arg.Op == spirv.OpSampledImage && def != b && !inst.Has(Debug) && !f.Module.Raw:
 			return errors.New("a sampled image is used outside its block")
 		}
 	}

@@ -146,18 +146,24 @@ func allHaveType(values []*Inst, t *Inst) bool {
 }
 
 func chainFits(chain *Inst) bool {
-	t := chain.args[0].Pointee()
-	for _, index := range chain.args[1:] {
+	t := chain.Indexed()
+	return t != nil && chain.Pointee() == t && chain.Type.Storage() == chain.args[0].Type.Storage()
+}
+
+// Indexed returns the type that an access chain selects in what its base points at, or nil if it selects none.
+func (inst *Inst) Indexed() *Inst {
+	t := inst.Arg(0).Pointee()
+	for _, index := range inst.Args()[1:] {
 		if t == nil || index.Type.Op != spirv.OpTypeInt {
-			return false
+			return nil
 		}
 		member, ok := index.IndexBelow(len(t.args))
 		if t.Op == spirv.OpTypeStruct && !ok {
-			return false
+			return nil
 		}
 		t = t.Member(member)
 	}
-	return t != nil && chain.Pointee() == t && chain.Type.Storage() == chain.args[0].Type.Storage()
+	return t
 }
 
 func pathFits(t *Inst, path []uint32, member *Inst) bool {
@@ -213,17 +219,13 @@ func (m *Module) selectFits(inst *Inst) bool {
 }
 
 func callFits(call *Inst) bool {
+	return isCallOf(call) && slices.EqualFunc(call.args[1:], call.Callee().Params, func(arg, param *Inst) bool { return arg.Type == param.Type })
+}
+
+// isCallOf tells whether call names a function with its result type and as many parameters.
+func isCallOf(call *Inst) bool {
 	def := call.args[0]
-	if def.Op != spirv.OpFunction || def.Type != call.Type || len(call.Callee().Params) != len(call.args)-1 {
-		return false
-	}
-	for i, param := range call.Callee().Params {
-		// Before legalization, HLSL passes pointers whose types only look alike.
-		if t := call.args[1+i].Type; t != param.Type && (t.Op != spirv.OpTypePointer || param.Type.Op != spirv.OpTypePointer) {
-			return false
-		}
-	}
-	return true
+	return def.Op == spirv.OpFunction && def.Type == call.Type && len(call.Callee().Params) == len(call.args)-1
 }
 
 // arithmeticFits checks the operations on scalars and vectors. Other types, such as cooperative matrices, pass.

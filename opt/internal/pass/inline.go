@@ -52,7 +52,7 @@ func inline(c *Context, policy inlinePolicy) {
 }
 
 func (in *inliner) mayInline(n *callNode) bool {
-	refused := n.fn.Def.Lits[0]&spirv.FunctionControlDontInline != 0 && in.goal != legality
+	refused := n.fn.Def.Lits[0]&spirv.FunctionControlDontInline != 0 && (in.goal != legality || onlyKills(n.fn))
 	return len(n.fn.Blocks) > 0 && !n.recursive && !refused && (in.policy != never || passesHandles(n.fn))
 }
 
@@ -88,6 +88,9 @@ func (in *inliner) finish(n *callNode) {
 		}
 	}
 	f.Analyze()
+	if in.M.Raw && in.goal != onePass {
+		in.run(FixStorageClasses, f) // What is known of memory goes by the types of pointers.
+	}
 	if len(n.calls) > 1 && in.mayInline(n) && in.goal != onePass {
 		if in.policy == always {
 			in.run(MergeReturns, f)

@@ -20,6 +20,8 @@ func wrapKills(c *Context) {
 			if wrappers[kill.Op] == nil {
 				wrappers[kill.Op] = c.M.NewProcedure()
 				wrappers[kill.Op].Entry().Terminate(kill.Op, nil)
+				// Inlining goes from the leaves up, and would put the kill right back.
+				c.M.SetLits(wrappers[kill.Op].Def, spirv.FunctionControlDontInline)
 			}
 			wrapper := wrappers[kill.Op].Def
 			c.M.Emit(kill, spirv.OpFunctionCall, wrapper.Type, wrapper)
@@ -55,4 +57,8 @@ func calledFromContinues(m *ir.Module) (called []*ir.Function) {
 		}
 	}
 	return called
+}
+
+func onlyKills(f *ir.Function) bool {
+	return len(f.Blocks) > 0 && len(f.Params) == 0 && f.Entry().First.Op.EndsInvocation()
 }

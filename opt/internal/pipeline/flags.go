@@ -25,6 +25,7 @@ type Plan struct {
 	idLimit          uint32
 	newest           uint32 // The last version of SPIR-V that the target takes.
 	skipValidation   bool
+	raw              bool // The input may be an HLSL compiler's, before legalization.
 	printAll         bool
 	validateAfterAll bool
 }
@@ -55,6 +56,14 @@ func runs(passes ...*pass.Pass) action { return addsStep(false, passes) }
 
 // requires is runs for passes that change the module's meaning or form.
 func requires(passes ...*pass.Pass) action { return addsStep(true, passes) }
+
+// repairs is requires for a pass whose input need not be valid yet.
+func repairs(repair *pass.Pass) action {
+	return func(p *Plan, flag, value string) error {
+		p.raw = true
+		return requires(repair)(p, flag, value)
+	}
+}
 
 func addsStep(required bool, passes []*pass.Pass) action {
 	return func(p *Plan, flag, _ string) error {
@@ -155,6 +164,8 @@ func (p *Plan) String() string {
 	var parts []string
 	if len(p.steps) > 0 {
 		parts = slices.Clone(p.settings)
+	} else if p.raw {
+		parts = []string{"--before-hlsl-legalization"}
 	}
 	if p.idLimit != ir.DefaultIDLimit {
 		parts = append(parts, fmt.Sprintf("--max-id-bound=%d", p.idLimit))

@@ -51,7 +51,7 @@ func (p *Plan) Run(ctx context.Context, module []byte) (*Result, error) {
 	result, err := p.optimize(ctx, essence)
 	if err != nil && p.form != (form{}) && ctx.Err() == nil {
 		// A fault in the input is best told by its own ids, names and offsets.
-		if _, plain := new(Plan).optimize(ctx, module); plain != nil {
+		if _, plain := (&Plan{raw: p.raw}).optimize(ctx, module); plain != nil {
 			err = plain
 		}
 	}
@@ -147,6 +147,7 @@ func (p *Plan) attempt(ctx context.Context, c *pass.Context, module []byte, way 
 	if err := c.M.Decode(module); err != nil {
 		return nil, err
 	}
+	c.M.Raw = p.raw
 	if err := c.M.Verify(); err != nil {
 		return nil, err
 	}

@@ -39,6 +39,16 @@ var flags = []flag{
 	{"--vector-dce", "", "Remove work on lanes and members that nothing uses.", runs(pass.TrimLanes)},
 	{"--wrap-opkill", "", "Move OpKill into a function of its own where it keeps a call from being inlined.", runs(pass.WrapKills)},
 
+	{"--legalize-hlsl", "", "Make the raw output of an HLSL compiler valid for Vulkan.", repairs(pass.Legalize)},
+	{"--fix-storage-class", "", "Give pointers and values the types that follow from their variables.", repairs(pass.FixStorageClasses)},
+	{"--interpolate-fixup", "", "Make InterpolateAt* take the pointer to an input in place of its value.", requires(pass.FixInterpolation)},
+	{"--fix-opextinst-opcodes", "", "Use OpExtInstWithForwardRefsKHR just where it is needed.", requires(pass.FixForwardRefs)},
+	{"--legalize-multidim-array", "", "Make one array of an array of arrays of resources.", requires(pass.FlattenDescriptorArrays)},
+	{"--descriptor-scalar-replacement", "", "Give each member of an array or struct of resources its own binding.", requires(pass.SplitDescriptors)},
+	{"--descriptor-array-scalar-replacement", "", "Do that for arrays only.", requires(pass.SplitDescriptorArrays)},
+	{"--descriptor-composite-scalar-replacement", "", "Do that for structs, and arrays of them, only.", requires(pass.SplitDescriptorStructs)},
+	{"--upgrade-memory-model", "", "Change the memory model from GLSL450 to Vulkan.", requires(pass.UpgradeMemoryModel)},
+
 	{"--set-spec-const-default-value", `="ID:VALUE ..."`, "Give specialization constants other default values.", setDefaults},
 	{"--freeze-spec-const", "", "Make each specialization constant a constant with its default value.", requires(pass.Freeze)},
 	{"--fold-spec-const-op-composite", "", "Evaluate specialization operations and composites whose operands are constants.", requires(pass.FoldSpecConstants)},
@@ -57,6 +67,7 @@ var flags = []flag{
 	{"--skip-pass", "=NAME,...", "Leave out these passes or folding rules, to work round a driver's fault.", skipPass},
 	{"--target-env", "=ENV", "Refuse a module whose version of SPIR-V is too new for ENV, such as vulkan1.1.", target},
 	{"--skip-validation", "", "Do not check the version against --target-env. The other checks are always made.", does(func(p *Plan) { p.skipValidation = true })},
+	{"--before-hlsl-legalization", "", "Accept the mismatched types in the raw output of an HLSL compiler.", sets(func(p *Plan) *bool { return &p.raw })},
 	{"--max-id-bound", "=N", "Allow the result an id bound of N (4194303).", limitIDs},
 	{"--validate-after-all", "", "Verify the module after each pass.", sets(func(p *Plan) *bool { return &p.validateAfterAll })},
 	{"--print-all", "", "Print the module before each pass and after the last.", does(func(p *Plan) { p.printAll = true })},
@@ -70,14 +81,13 @@ var aliases = []struct{ name, meaning string }{
 	{"--eliminate-insert-extract", "--simplify-instructions"},
 	{"--eliminate-local-multi-store", "--ssa-rewrite"},
 	{"--eliminate-local-single-store", "--ssa-rewrite"},
+	{"--relax-logical-pointer", "--before-hlsl-legalization"},
 	{"--strip-reflect", "--strip-nonsemantic"},
 }
 
 // idle flags relax checks of spirv-opt's validator that are not made here.
 var idle = []string{
-	"--before-hlsl-legalization",
 	"--relax-block-layout",
-	"--relax-logical-pointer",
 	"--relax-struct-store",
 	"--scalar-block-layout",
 	"--skip-block-layout",
@@ -91,17 +101,9 @@ var refused = []string{
 	"--code-sink",
 	"--convert-relaxed-to-half",
 	"--convert-to-sampled-image",
-	"--descriptor-array-scalar-replacement",
-	"--descriptor-composite-scalar-replacement",
-	"--descriptor-scalar-replacement",
 	"--eliminate-dead-input-components",
 	"--fix-func-call-param",
-	"--fix-opextinst-opcodes",
-	"--fix-storage-class",
 	"--graphics-robust-access",
-	"--interpolate-fixup",
-	"--legalize-hlsl",
-	"--legalize-multidim-array",
 	"--loop-fission",
 	"--loop-fusion",
 	"--loop-peeling",
@@ -119,7 +121,6 @@ var refused = []string{
 	"--strength-reduction",
 	"--struct-packing",
 	"--switch-descriptorset",
-	"--upgrade-memory-model",
 	"--workaround-1209",
 }
 

@@ -1,0 +1,294 @@
+package pass
+
+import (
+	"slices"
+
+	"github.com/spvd/spvd/opt/internal/ir"
+	"github.com/spvd/spvd/opt/internal/spirv"
+)
+
+// UpgradeMemoryModel moves a module from the GLSL450 memory model to Vulkan's, where
+// Coherent and Volatile are no longer decorations of a place but operands of each access.
+var UpgradeMemoryModel = &Pass{Name: "upgrade-memory-model", Module: upgradeMemoryModel}
+
+func upgradeMemoryModel(c *Context) {
+	m := c.M
+	switch {
+	case m.MemoryModel == spirv.MemoryModelVulkan:
+		return
+	case m.MemoryModel != spirv.MemoryModelGLSL450 || c.hasRawPointers():
+		c.warn("the memory model was not upgraded: only GLSL450 with logical addressing can be")
+		return
+	case !c.rewrite("vulkan-memory-model"): // One rewrite, since no module may mix the models.
+		return
+	}
+	c.declareVulkanModel()
+	c.spellOutHiddenStores()
+	c.orderTessellationOutputs()
+	u := upgrader{c, c.traceCoherence()}
+	for _, f := range m.Functions {
+		for inst := range f.All() {
+			u.upgrade(inst)
+		}
+	}
+	for inst := range everyInst(m) {
+		if inst.Has(ir.Decorated) && inst.Has(ir.Volatile|ir.Coherent) {
+			m.EditNotes(inst, func(n *ir.Note) bool { return coherenceOfNote(n) == 0 })
+		}
+	}
+}
+
+func (c *Context) declareVulkanModel() {
+	m := c.M
+	m.MemoryModel = spirv.MemoryModelVulkan
+	if !m.HasCapability(spirv.CapabilityVulkanMemoryModel) {
+		m.Capabilities = append(m.Capabilities, spirv.CapabilityVulkanMemoryModel)
+	}
+	if m.Version < spirv.Version15 {
+		c.declareExtension("SPV_KHR_vulkan_memory_model")
+	}
+	if m.Version < spirv.Version13 {
+		c.warn("raised from SPIR-V 1.%d to 1.3, which the Vulkan memory model needs", m.Version>>8&0xFF)
+		m.Version = spirv.Version13
+	}
+}
+
+func (c *Context) declareExtension(name string) {
+	if !slices.Contains(c.M.Extensions, name) {
+		c.M.Extensions = append(c.M.Extensions, name)
+	}
+}
+
+// spellOutHiddenStores replaces Modf and Frexp, which write through a pointer
+// but take no memory operands, by their struct forms and a store.
+func (c *Context) spellOutHiddenStores() {
+	m, pairs := c.M, map[[2]*ir.Inst]*ir.Inst{}
+	for inst := range everyInst(m) {
+		number := uint32(spirv.GLSLModfStruct)
+		if inst.IsGLSL(spirv.GLSLFrexp) {
+			number = spirv.GLSLFrexpStruct
+		} else if !inst.IsGLSL(spirv.GLSLModf) {
+			continue
+		}
+		pointer := inst.Arg(2)
+		members := [2]*ir.Inst{inst.Type, pointer.Pointee()}
+		if pairs[members] == nil {
+			pairs[members] = m.AddGlobal(m.New(spirv.OpTypeStruct, nil, members[:]...))
+		}
+		pair := m.Emit(inst, spirv.OpExtInst, pairs[members], inst.Arg(0), inst.Arg(1))
+		pair.Flags, pair.Layout = inst.Flags&(ir.GLSL|ir.NoContraction), inst.Layout
+		m.SetLits(pair, number)
+		store := m.Emit(inst, spirv.OpStore, nil, pointer, m.Extract(inst, pair, 1))
+		if pointer.Type.Storage() == spirv.StorageClassPhysicalStorageBuffer {
+			m.SetLits(store, spirv.MemoryAccessAligned, uint32(members[1].Width()/8))
+		}
+		m.SetLits(m.Become(inst, spirv.OpCompositeExtract, pair), 0)
+	}
+}
+
+const orderings = spirv.MemorySemanticsAcquire | spirv.MemorySemanticsRelease |
+	spirv.MemorySemanticsAcquireRelease | spirv.MemorySemanticsSequentiallyConsistent
+
+// orderTessellationOutputs says what GLSL450 implies: in a tessellation control
+// shader, a control barrier also orders the accesses to outputs.
+func (c *Context) orderTessellationOutputs() {
+	isOutput := func(value *ir.Inst) bool {
+		return value.Type != nil && value.Type.IsPointer() && value.Type.Storage() == spirv.StorageClassOutput
+	}
+	for _, e := range c.M.Entries {
+		if e.Model != spirv.ExecutionModelTessellationControl {
+			continue
+		}
+		var barriers []*ir.Inst
+		usesOutputs := false
+		for _, f := range withCallees(e.Function()) {
+			for inst := range f.All() {
+				usesOutputs = usesOutputs || slices.ContainsFunc(inst.Args(), isOutput)
+				if inst.Op == spirv.OpControlBarrier {
+					barriers = append(barriers, inst)
+				}
+			}
+		}
+		if !usesOutputs {
+			continue
+		}
+		for _, barrier := range barriers {
+			c.replaceScope(barrier, 1, spirv.ScopeInvocation, spirv.ScopeWorkgroup)
+			c.editConstant(barrier, 2, func(semantics uint64) uint64 {
+				if semantics&orderings == 0 {
+					semantics |= spirv.MemorySemanticsAcquireRelease
+				}
+				return semantics | spirv.MemorySemanticsOutputMemory
+			})
+		}
+	}
+}
+
+// withCallees returns root and all the functions that it calls, directly or not.
+func withCallees(root *ir.Function) []*ir.Function {
+	all, seen := []*ir.Function{root}, map[*ir.Function]bool{root: true}
+	for i := 0; i < len(all); i++ {
+		for inst := range all[i].All() {
+			if inst.Op == spirv.OpFunctionCall && !seen[inst.Callee()] {
+				seen[inst.Callee()], all = true, append(all, inst.Callee())
+			}
+		}
+	}
+	return all
+}
+
+// editConstant replaces operand i of inst, a scope or semantics, by another constant.
+func (c *Context) editConstant(inst *ir.Inst, i int, edit func(uint64) uint64) {
+	if old, ok := inst.Arg(i).Bits(); ok && edit(old) != old {
+		inst.SetArg(i, c.M.Constant(inst.Arg(i).Type, edit(old)))
+	}
+}
+
+func (c *Context) replaceScope(inst *ir.Inst, i int, old, with uint64) {
+	if scope, ok := inst.Arg(i).Bits(); ok && scope == old {
+		inst.SetArg(i, c.M.Constant(inst.Arg(i).Type, with))
+	}
+}
+
+type upgrader struct {
+	*Context
+	traced *ir.Table[ir.Flags]
+}
+
+func (u upgrader) upgrade(inst *ir.Inst) {
+	switch inst.Op {
+	case spirv.OpLoad, spirv.OpCooperativeMatrixLoadKHR, spirv.OpCooperativeMatrixLoadNV,
+		spirv.OpCooperativeMatrixLoadTensorNV, spirv.OpCooperativeVectorLoadNV:
+		u.addToMask(inst, 0, u.pointerAccess(inst.Arg(0), inst.Type, spirv.MemoryAccessMakePointerVisible))
+	case spirv.OpStore, spirv.OpCooperativeMatrixStoreKHR, spirv.OpCooperativeMatrixStoreNV,
+		spirv.OpCooperativeMatrixStoreTensorNV, spirv.OpCooperativeVectorStoreNV:
+		u.addToMask(inst, 0, u.pointerAccess(inst.Arg(0), inst.Arg(1).Type, spirv.MemoryAccessMakePointerAvailable))
+	case spirv.OpCopyMemory, spirv.OpCopyMemorySized:
+		u.upgradeCopy(inst)
+	case spirv.OpImageRead, spirv.OpImageSparseRead:
+		u.addToMask(inst, 0, u.texelAccess(inst.Arg(0), spirv.ImageOperandsMakeTexelVisible))
+	case spirv.OpImageWrite:
+		u.addToMask(inst, 0, u.texelAccess(inst.Arg(0), spirv.ImageOperandsMakeTexelAvailable))
+	case spirv.OpMemoryBarrier:
+		u.upgradeOrdering(inst, 0, 0)
+	case spirv.OpControlBarrier:
+		u.upgradeOrdering(inst, 1, 0)
+	default:
+		if inst.Op.Info().Class == "Atomic" {
+			var volatile uint64
+			if u.traced.Get(inst.Arg(0))&ir.Volatile != 0 {
+				volatile = spirv.MemorySemanticsVolatile
+			}
+			u.upgradeOrdering(inst, 1, volatile)
+		}
+	}
+}
+
+// upgradeOrdering rewrites the memory scope at operand i, and adds bits to the semantics that follow it.
+// What GLSL450 calls the device is a queue family now, and its strongest order is acquire and release.
+func (u upgrader) upgradeOrdering(inst *ir.Inst, i int, bits uint64) {
+	u.replaceScope(inst, i, spirv.ScopeDevice, spirv.ScopeQueueFamily)
+	upgrade := func(i int, strongest uint64) {
+		u.editConstant(inst, i, func(semantics uint64) uint64 {
+			if semantics&spirv.MemorySemanticsSequentiallyConsistent != 0 {
+				semantics = semantics&^orderings | strongest
+			}
+			return semantics | bits
+		})
+	}
+	switch inst.Op {
+	case spirv.OpAtomicLoad:
+		upgrade(i+1, spirv.MemorySemanticsAcquire)
+	case spirv.OpAtomicStore, spirv.OpAtomicFlagClear:
+		upgrade(i+1, spirv.MemorySemanticsRelease)
+	case spirv.OpAtomicCompareExchange, spirv.OpAtomicCompareExchangeWeak:
+		upgrade(i+2, spirv.MemorySemanticsAcquire) // A failed comparison only reads.
+		fallthrough
+	default:
+		upgrade(i+1, spirv.MemorySemanticsAcquireRelease)
+	}
+}
+
+// pointerAccess returns the operands for an access to a value of type t.
+// scoped is the bit that makes a write available, or a read visible.
+func (u upgrader) pointerAccess(pointer, t *ir.Inst, scoped uint32) (access maskBits) {
+	if pointer.Pointee() != nil {
+		t = pointer.Pointee()
+	}
+	flags, storage := u.traced.Get(pointer), pointer.Type.Storage()
+	if t != nil {
+		flags |= t.Flags // Those of its members, at any depth.
+	}
+	if flags&ir.Volatile != 0 && storage != spirv.StorageClassUniformConstant { // An image's decorations are about its texels.
+		access.bits = spirv.MemoryAccessVolatile
+	}
+	scope := uint32(spirv.ScopeQueueFamily)
+	if storage == spirv.StorageClassWorkgroup { // It is coherent without saying so.
+		scope = spirv.ScopeWorkgroup
+	} else if flags&ir.Coherent == 0 || !mayBeNonPrivate(pointer) {
+		return access
+	}
+	return maskBits{access.bits | spirv.MemoryAccessNonPrivatePointer, scoped, u.M.Uint(scope)}
+}
+
+func mayBeNonPrivate(pointer *ir.Inst) bool {
+	switch pointer.Type.Storage() {
+	case spirv.StorageClassUniform, spirv.StorageClassWorkgroup, spirv.StorageClassCrossWorkgroup, spirv.StorageClassGeneric,
+		spirv.StorageClassImage, spirv.StorageClassStorageBuffer, spirv.StorageClassPhysicalStorageBuffer:
+		return true
+	}
+	return false
+}
+
+func (u upgrader) texelAccess(image *ir.Inst, scoped uint32) (access maskBits) {
+	flags := u.traced.Get(image)
+	if flags&ir.Coherent != 0 {
+		access = maskBits{spirv.ImageOperandsNonPrivateTexel, scoped, u.M.Uint(spirv.ScopeQueueFamily)}
+	}
+	if flags&ir.Volatile != 0 {
+		access.bits |= spirv.ImageOperandsVolatileTexel
+	}
+	return access
+}
+
+// upgradeCopy gives each side of a copy its operands. From SPIR-V 1.4 each has a mask of its own.
+func (u upgrader) upgradeCopy(inst *ir.Inst) {
+	to, from := inst.Arg(0), inst.Arg(1)
+	write := u.pointerAccess(to, from.Pointee(), spirv.MemoryAccessMakePointerAvailable)
+	read := u.pointerAccess(from, to.Pointee(), spirv.MemoryAccessMakePointerVisible)
+	switch {
+	case write.bits|read.bits == 0:
+	case (write.scope != nil || read.scope != nil) && mayBeNonPrivate(to) != mayBeNonPrivate(from) && inst.Op == spirv.OpCopyMemory:
+		// NonPrivatePointer in either mask must be allowed for both pointers.
+		load := u.splitCopy(inst)
+		u.addToMask(load, 0, read)
+		u.addToMask(inst, 0, write)
+	case u.M.Version < spirv.Version14:
+		u.addToMask(inst, 0, write)
+		u.addToMask(inst, 0, read)
+	default:
+		head, writeMask, readMask := copyMasks(inst)
+		u.setOperands(inst, slices.Concat(head, writeMask, readMask))
+		u.addToMask(inst, 1, read)
+		u.addToMask(inst, 0, write)
+	}
+}
+
+// splitCopy turns an OpCopyMemory into a store, and returns the load that it puts before it.
+func (u upgrader) splitCopy(inst *ir.Inst) (load *ir.Inst) {
+	head, writeMask, readMask := copyMasks(inst)
+	t := inst.Arg(1).Pointee()
+	if t == nil {
+		t = inst.Arg(0).Pointee()
+	}
+	if writeMask[0].literal == 0 {
+		writeMask = nil
+	}
+	if readMask[0].literal == 0 {
+		readMask = nil
+	}
+	load = u.M.Emit(inst, spirv.OpLoad, t)
+	u.setOperands(load, slices.Concat(head[1:], readMask))
+	u.setOperands(u.M.Become(inst, spirv.OpStore), slices.Concat(head[:1], []operandWord{{id: load}}, writeMask))
+	return load
+}
