@@ -9,6 +9,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/txtar"
+
 	"github.com/spvd/spvd/opt"
 	"github.com/spvd/spvd/opt/asm"
 	"github.com/spvd/spvd/opt/internal/testmod"
@@ -77,5 +79,27 @@ func checkResourcesAreUsed(t *testing.T, path string, module []byte) {
 		if !strings.Contains(string(text), " Binding "+string(match[1])+"\n") {
 			t.Errorf("nothing uses %s", match[0])
 		}
+	}
+}
+
+func TestLegalizeWarnsOfResourceStruct(t *testing.T) {
+	archive, err := txtar.ParseFile(filepath.Join("internal", "pass", "testdata", "legalize", "resource-struct.txtar"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	raw, err := asm.Assemble(archive.Files[0].Data)
+	if err != nil {
+		t.Fatal(err)
+	}
+	config, err := opt.ParseFlags("--legalize-hlsl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	result, err := opt.Optimize(t.Context(), raw, config)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if want := `"materials": add --descriptor-composite-scalar-replacement`; len(result.Warnings) != 1 || !strings.HasSuffix(result.Warnings[0], want) {
+		t.Errorf("got warnings %q, want one that ends in %q", result.Warnings, want)
 	}
 }

@@ -194,3 +194,14 @@ func (s *descriptorSplitter) bindingsOf(t *ir.Inst) uint64 {
 	}
 	return s.bindings[t]
 }
+
+// WarnOfResourceStructs is for the end of a run on HLSL. Legalize does not split
+// such a struct unasked, as that renames it and claims the bindings after its own.
+func (c *Context) WarnOfResourceStructs() {
+	for _, g := range c.M.Globals {
+		if isDescriptor(g) && g.Storage() == spirv.StorageClassUniformConstant && holdsResourceStructs(g.Pointee()) {
+			c.warn("Vulkan allows no struct of resources, such as %s: add --descriptor-composite-scalar-replacement", describeResource(g))
+			return
+		}
+	}
+}

@@ -39,6 +39,9 @@ func uncopied(value *ir.Inst) *ir.Inst {
 }
 
 func isUnassigned(handle *ir.Inst) bool {
+	for handle.Op == spirv.OpCompositeExtract {
+		handle = handle.Arg(0)
+	}
 	return handle.Op == spirv.OpUndef || handle.Op == spirv.OpConstantNull
 }
 

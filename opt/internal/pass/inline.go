@@ -103,7 +103,7 @@ func (in *inliner) finish(n *callNode) {
 func (in *inliner) wants(call *ir.Inst) bool {
 	n := in.graph.nodes[call.Arg(0)]
 	callee, b := n.fn, call.Block
-	if !in.mayInline(n) || callee == b.Fn || !in.finished[callee] && !in.moves(n) || losesQualifiers(call) {
+	if !in.mayInline(n) || callee == b.Fn || !in.finished[callee] && !in.moves(n) || losesQualifiers(call) && !in.isRawCall(call) {
 		return false
 	}
 	if in.policy == whereSmaller && (len(n.calls) > 1 || n.external) && !passesHandles(callee) && !isSmallerInline(n) {

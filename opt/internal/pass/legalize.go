@@ -25,6 +25,7 @@ var (
 	// remedies are for what the usual passes leave, the mildest first.
 	remedies = []*Pass{
 		FixStorageClasses,
+		LoopConstants,
 		FixInterpolation,
 		{Name: prepareImageAtomics.Name, Function: pointAtImages},
 		{Name: "separate-handles", Function: separateHandles},
@@ -51,8 +52,7 @@ func legalize(c *Context) {
 	}
 	c.runAll(markNonUniform, placeInterlocks, SweepFunctions, SweepGlobals, layOutCounters)
 	before := c.Rewrites
-	c.runAll(SplitDescriptorStructs, FlattenDescriptorArrays)
-	if c.Rewrites > before {
+	if c.Run(FlattenDescriptorArrays); c.Rewrites > before {
 		c.Run(SweepGlobals)
 	}
 	c.Run(FixForwardRefs)
@@ -65,6 +65,17 @@ func (c *Context) runAll(passes ...*Pass) {
 	for _, p := range passes {
 		c.Run(p)
 	}
+}
+
+// isRawCall tells whether legalizing must inline a call at any price: it passes a copy of a handle, or a
+// look-alike type. In HLSL it is the resource that is coherent or not, whatever a parameter says.
+func (c *Context) isRawCall(call *ir.Inst) bool {
+	for i, param := range call.Callee().Params {
+		if call.Arg(1+i).Type != param.Type || pointsIntoFunction(param) && param.Pointee().Has(ir.Opaque) {
+			return c.goal == legality
+		}
+	}
+	return false
 }
 
 // addCounterOffsets supplies the offset that glslang leaves out of a buffer's counter if the buffer is ever an argument.
@@ -125,8 +136,9 @@ func (w *web) explain() error {
 		}
 	}
 	where := sourcePlace(w.nodes[0])
-	if len(names) > 1 {
-		return fmt.Errorf("%sthe choice between %s is made at run time: put them in one array of resources, or use each in its own branch", where, strings.Join(names, " and "))
+	if last := len(names) - 1; last > 0 {
+		return fmt.Errorf("%sthe choice between %s and %s is made at run time: put them in one array of resources, or use each in its own branch",
+			where, strings.Join(names[:last], ", "), names[last])
 	}
 	if seed := w.nodes[0]; seed.Op == spirv.OpStore {
 		return fmt.Errorf("%sresources are kept in %s, which is indexed at run time or shared with a function that cannot be inlined", where, describeResource(seed.Arg(0).Root()))

@@ -155,6 +155,9 @@ func (p *Plan) attempt(ctx context.Context, c *pass.Context, module []byte, way 
 		return &Result{Module: slices.Clone(module)}, nil
 	}
 	printed := p.runSteps(ctx, c, way)
+	if p.raw {
+		c.WarnOfResourceStructs()
+	}
 	verify(c, "in the result")
 	binary, err := c.M.Encode(p.idLimit)
 	if err != nil {
