@@ -26,7 +26,7 @@ type Culprit struct {
 
 // Bisect optimizes module with flags, which are those of opt.ParseFlags, and finds the first rewrite after
 // which test finds it interesting. Where the verdict changes more than once, it finds one such change.
-// The test runs at most five times more than the binary logarithm of the number of rewrites.
+// For n rewrites the test runs at most ⌈log₂ n⌉ + 4 times.
 //
 // If the optimized module is not interesting, the error is ErrNotInteresting.
 func Bisect(ctx context.Context, module []byte, flags []string, test Test) (*Culprit, error) {

@@ -93,6 +93,7 @@ func (e *editor) unusedMembers(all []*ir.Inst) (unused []member) {
 }
 
 // dropMembers removes members of structs, and leaves each struct at least one. The others keep their offsets.
+// Unlike the optimizer's pass, it takes them one by one, and also where another stage or the host would notice.
 func dropMembers(e *editor) {
 	all := slices.AppendSeq(slices.Clone(e.Globals), e.code())
 	gone := removedMembers{}
