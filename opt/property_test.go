@@ -42,6 +42,12 @@ var passFlags = []string{
 	"--copy-propagate-arrays",
 	"--reduce-load-size",
 	"--combine-access-chains",
+	"--eliminate-local-single-block",
+	"--eliminate-dead-members",
+	"--loop-invariant-code-motion",
+	"--wrap-opkill",
+	"--remove-duplicates",
+	"--canonicalize-ids",
 }
 
 func TestRandomPrograms(t *testing.T) {

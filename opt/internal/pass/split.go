@@ -109,11 +109,35 @@ func (s *splitter) maySplit(v *ir.Inst) bool {
 			copies++
 		}
 	}
+	if copies > 0 && s.goal != onePass && s.goal != legality && s.staysInMemory(v) {
+		return false
+	}
 	// When optimizing, a long array that is never copied whole is split too: that adds no instructions.
 	if s.limit > 0 && members > s.limit && (s.goal == onePass || copies > 0) {
 		return false
 	}
 	return s.grow(2 * members * copies)
+}
+
+// staysInMemory tells whether v is a long array whose elements are indexed at run time.
+// Its parts would stay variables, and each copy of it would become one for each of them.
+func (s *splitter) staysInMemory(v *ir.Inst) bool {
+	const few = 8
+	return v.Pointee().Op == spirv.OpTypeArray && v.Pointee().Members() > few && s.isIndexedAtRunTime(v)
+}
+
+// isIndexedAtRunTime follows the chains from pointer, whose depth staysInPlace has checked.
+func (s *splitter) isIndexedAtRunTime(pointer *ir.Inst) bool {
+	for user := range s.usersOf(pointer) {
+		if user.Op.IsAccessChain() && (hasRunTimeIndex(user) || s.isIndexedAtRunTime(user)) {
+			return true
+		}
+	}
+	return false
+}
+
+func hasRunTimeIndex(chain *ir.Inst) bool {
+	return slices.ContainsFunc(chain.Args()[1:], func(index *ir.Inst) bool { return !index.IsConstant() })
 }
 
 // hasMovableDecorations tells whether all decorations of a local variable hold for its parts and its value too.
@@ -185,7 +209,7 @@ func (s *splitter) isOnlyLoaded(chain *ir.Inst) bool {
 			return false
 		}
 	}
-	return !slices.ContainsFunc(chain.Args()[1:], func(index *ir.Inst) bool { return !index.IsConstant() })
+	return !hasRunTimeIndex(chain)
 }
 
 func (s *splitter) splitVariable(v *ir.Inst) {

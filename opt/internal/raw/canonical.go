@@ -7,9 +7,6 @@ const minRange = 1 << 16
 
 // Canonicalize numbers each id by a hash of what it is, so that like code in different modules
 // gets like words, and the modules compress well together. The old numbers play no part.
-//
-// A global is known by its form, names and decorations. An instruction in a function is known by its form,
-// and of its operands there only by their opcodes: an edit then renumbers little beyond itself.
 func (m *Module) Canonicalize(idLimit uint32) {
 	size := uint32(minRange)
 	for size < 2*uint32(len(m.ids)) {
@@ -18,26 +15,14 @@ func (m *Module) Canonicalize(idLimit uint32) {
 	if size = min(size, idLimit); size <= uint32(len(m.ids)) {
 		return // Only compact ids can fit.
 	}
-	notes, forms := make([]uint64, len(m.ids)), make([]uint64, len(m.ids))
-	twins := map[uint64]uint64{}
+	hashes, twins := m.hashes(), map[uint64]uint64{}
 	taken := make([]bool, size)
 	taken[0] = true
-	var function uint64
-	inBody := false
 	for _, in := range m.insts {
-		op := m.op(in)
-		if m.isNote(in) {
-			notes[m.operands(in)[0]] += m.hash(in, forms) // A sum, as their order means nothing.
-		}
-		if inBody = op == spirv.OpLabel || inBody && op != spirv.OpFunctionEnd; in.result == 0 {
+		if in.result == 0 {
 			continue
 		}
-		hash := mix(m.hash(in, forms), notes[in.result])
-		if forms[in.result] = hash; inBody {
-			forms[in.result], hash = uint64(op), mix(hash, function)
-		} else if op == spirv.OpFunction {
-			function = hash
-		}
+		hash := hashes[in.result]
 		twins[hash]++
 		number := uint32(mix(hash, twins[hash]) % uint64(size))
 		for taken[number] {
@@ -47,11 +32,46 @@ func (m *Module) Canonicalize(idLimit uint32) {
 	}
 }
 
-func (m *Module) hash(in inst, forms []uint64) uint64 {
+// hashes returns a hash for each id. What has a name is known by that, and the rest by form and decorations.
+// In a function a hash looks only two operands deep, so that an edit renumbers little beyond itself.
+func (m *Module) hashes() []uint64 {
+	table := func() []uint64 { return make([]uint64, len(m.ids)) }
+	names, decorations := table(), table()
+	flat, shallow, deep := table(), table(), table() // Outside functions they are equal.
+	var function uint64
+	inBody := false
+	for _, in := range m.insts {
+		op, id := m.op(in), in.result
+		inBody = op == spirv.OpLabel || inBody && op != spirv.OpFunctionEnd
+		switch {
+		case op == spirv.OpName:
+			names[m.operands(in)[0]] = m.hash(in, flat)
+		case m.isNote(in):
+			decorations[m.operands(in)[0]] += m.hash(in, flat) // A sum, as their order means nothing.
+		case id != 0:
+			hash := mix(m.hash(in, shallow), decorations[id])
+			if names[id] != 0 {
+				hash = mix(names[id], uint64(op))
+			}
+			if op == spirv.OpFunction {
+				function = hash
+			}
+			if inBody {
+				flat[id], shallow[id], deep[id] = uint64(op), m.hash(in, flat), mix(hash, function)
+			} else {
+				flat[id], shallow[id], deep[id] = hash, hash, hash
+			}
+		}
+	}
+	return deep
+}
+
+// hash returns a hash of an instruction's words, with each id standing for its entry in operands.
+func (m *Module) hash(in inst, operands []uint64) uint64 {
 	hash := mix(0, uint64(m.op(in)))
 	for i, word := range m.operands(in) {
 		if m.isID[int(in.start)+1+i] {
-			hash = mix(hash, forms[word])
+			hash = mix(hash, operands[word])
 		} else {
 			hash = mix(hash, uint64(word))
 		}
