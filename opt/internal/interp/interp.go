@@ -20,6 +20,10 @@ import (
 // stepBudget is the number of instructions after which a module is taken to hang.
 const stepBudget = 2_000_000
 
+// DescriptorStride is how far apart the buffers of an array lie in their port's memory.
+// Each is bound by itself, so that must not depend on the members that its block declares.
+const DescriptorStride = 64
+
 // The ways in which a valid module can fail to give a result.
 var (
 	ErrUndefinedBehaviour = errors.New("undefined behaviour")

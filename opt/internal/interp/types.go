@@ -55,6 +55,11 @@ func (m *machine) declareType(in instruction) *typ {
 			length = int(m.known(in.args[1]))
 		}
 		stride := m.layout(decorated{in.result, whole, spirv.DecorationArrayStride}, element.size)
+		for _, kind := range []uint32{spirv.DecorationBlock, spirv.DecorationBufferBlock} {
+			if _, ok := m.decorations[decorated{in.args[0], whole, kind}]; ok {
+				stride = DescriptorStride
+			}
+		}
 		return m.sequence(in.op, element, length, stride)
 	case spirv.OpTypeStruct:
 		return m.declareStruct(in)

@@ -171,7 +171,7 @@ func (g *generator) declareBuffers(hosted []*typ) {
 	}
 	if g.oneIn(3) {
 		descriptors := g.Array(g.block(decoration, g.i32, g.u32), 2)
-		g.plain[descriptors] = nil
+		g.plain[descriptors], descriptors.Stride = nil, interp.DescriptorStride
 		g.shared = append(g.shared, fact{value: bind(class, descriptors), writable: true})
 	}
 	if g.oneIn(3) {
