@@ -63,8 +63,8 @@ func splitDescriptorsIf(splits func(t *ir.Inst) bool) *Pass {
 			return
 		}
 		c.findResourceUsers()
-		for i := 0; i < len(s.queue); i++ {
-			s.split(s.queue[i])
+		for ; len(s.queue) > 0; s.queue = s.queue[1:] {
+			s.split(s.queue[0])
 		}
 		for _, g := range c.M.Globals {
 			if g.IsDecorated(spirv.DecorationCounterBuffer) {
