@@ -81,14 +81,15 @@ func TestFoldingNeverFuses(t *testing.T) {
 // to a local, changes the first element, and copies it back.
 func copyThroughLocal(t *testing.T, length, dimensions int) []byte {
 	t.Helper()
-	declarations := fmt.Sprintf("%%length = OpConstant %%uint %d\n%%zero = OpConstant %%uint 0\n", length)
+	var declarations strings.Builder
+	fmt.Fprintf(&declarations, "%%length = OpConstant %%uint %d\n%%zero = OpConstant %%uint 0\n", length)
 	element := "%uint"
 	for i := range dimensions {
 		array := fmt.Sprintf("%%array%d", dimensions-1-i)
-		declarations += array + " = OpTypeArray " + element + " %length\n"
+		fmt.Fprintf(&declarations, "%s = OpTypeArray %s %%length\n", array, element)
 		element = array
 	}
-	return computeModule(t, declarations+`
+	return computeModule(t, declarations.String()+`
 		%shared_array = OpTypePointer Workgroup %array0
 		%local_array = OpTypePointer Function %array0
 		%local_uint = OpTypePointer Function %uint
