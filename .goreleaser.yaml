@@ -15,7 +15,7 @@ builds:
     main: ./cmd/spvd
     binary: bin/spvd
     env: [CGO_ENABLED=0]
-    flags: [-trimpath]
+    flags: [-trimpath, -buildvcs=true]
     ldflags: [-s -w]
     goos: [linux, darwin, windows]
     goarch: [amd64, arm64]

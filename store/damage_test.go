@@ -159,10 +159,13 @@ func TestRepeatedCrashes(t *testing.T) {
 		path := filepath.Join(dir, fileName)
 		must(t, os.WriteFile(path, sample, 0o600))
 		must(t, os.WriteFile(path+runsSuffix, make([]byte, crashes), 0o600))
+		must(t, os.Link(path, path+".old"))
 		s := open(t, dir, 0)
 		must(t, s.Flush())
 		wantHits(t, s, 0, sampleEntries, want)
-		if runs := len(readFile(t, path+runsSuffix)); runs != 1 || s.fileSize() >= int64(len(sample)) {
+		old, _ := os.Stat(path + ".old")
+		current, _ := os.Stat(path)
+		if runs := len(readFile(t, path+runsSuffix)); runs != 1 || os.SameFile(old, current) {
 			t.Errorf("after %d crashes the file was not replaced", crashes)
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"os"
 	"sync"
 	"time"
 
@@ -15,6 +16,7 @@ import (
 
 const (
 	lookupTimeout  = 5 * time.Second  // After this long a server counts as failed.
+	noticeableWait = time.Second      // So does one that a caller has awaited this long in vain.
 	uploadTimeout  = 30 * time.Second // Nobody waits for an upload, so it may sit out a stall.
 	lookupBatch    = 64               // Keys in one request.
 	uploaders      = 4
@@ -141,10 +143,19 @@ func (t *Team) request(b *breaker, timeout time.Duration, call func(context.Cont
 	ctx, cancel := context.WithTimeout(t.ctx, timeout)
 	defer cancel()
 	err := call(ctx)
-	if errors.Is(err, context.DeadlineExceeded) {
-		err = fmt.Errorf("no answer within %v", timeout)
+	if errors.Is(err, context.DeadlineExceeded) || errors.Is(err, os.ErrDeadlineExceeded) {
+		err = noAnswer(timeout)
 	}
+	t.noteOutcome(b, err)
+	return err
+}
 
+func noAnswer(limit time.Duration) error {
+	return fmt.Errorf("no answer within %v", limit.Round(time.Millisecond))
+}
+
+// noteOutcome warns when the server begins to fail, and not again until it has recovered.
+func (t *Team) noteOutcome(b *breaker, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	wasWell := t.problem() == ""
@@ -164,7 +175,6 @@ func (t *Team) request(b *breaker, timeout time.Duration, call func(context.Cont
 			t.log.Info("the team cache works again", "remote", t.name)
 		}
 	}
-	return err
 }
 
 func (t *Team) problem() string {

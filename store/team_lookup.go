@@ -41,31 +41,43 @@ func (t *Team) GetMany(ctx context.Context, keys []Key, wait time.Duration) map[
 		go t.lookUp([]Key{keys[0]}, lookupTimeout, nil, answers)
 	}
 
-	values := map[Key][]byte{}
-	var hits, answered int64
-	for await {
-		var a answer
-		select {
-		case a, await = <-answers:
-		case <-ctx.Done():
-			await = false
-		}
-		if await {
-			answered++
-		}
-		if a.found {
-			values[a.key] = a.value
-			hits++
+	var got []answer
+	if await {
+		got = collect(ctx, answers)
+		if len(got) == 0 && wait >= noticeableWait && ctx.Err() != nil && time.Since(start) >= wait {
+			t.noteOutcome(&t.reads, noAnswer(wait))
 		}
 	}
 
+	values := map[Key][]byte{}
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	t.stats.Hits += hits
-	t.stats.Misses += answered - hits
-	t.stats.Skipped += int64(len(keys)) - answered
+	for _, a := range got {
+		if a.found {
+			values[a.key] = a.value
+			t.stats.Hits++
+		} else {
+			t.stats.Misses++
+		}
+	}
+	t.stats.Skipped += int64(len(keys) - len(got))
 	t.stats.Waited += time.Since(start)
 	return values
+}
+
+// collect returns the answers that arrive before ctx ends.
+func collect(ctx context.Context, answers <-chan answer) (got []answer) {
+	for {
+		select {
+		case a, more := <-answers:
+			if !more {
+				return got
+			}
+			got = append(got, a)
+		case <-ctx.Done():
+			return got
+		}
+	}
 }
 
 // lookUp sends the server's answers, and closes the channel. It sees a request

@@ -128,12 +128,17 @@ func testOutages(t *testing.T, server testServer) {
 	_, err := syscall.Wait4(server.process.Pid, nil, syscall.WUNTRACED, nil)
 	must(t, err)
 	for n := range 2000 { // Would outlast the server's time-out if each of them waited.
-		if _, found := team.Get(t.Context(), keyOf(n), time.Second); found {
+		if _, found := team.Get(t.Context(), keyOf(n), noticeableWait/2); found {
 			t.Fatal("a paused server answered")
 		}
 		if waited := team.Stats().Waited; waited >= lookupTimeout {
 			t.Fatalf("waited %v in %d look-ups", waited, n)
 		}
+	}
+	patient := openTeam(t, server.url)
+	patient.Get(t.Context(), keyOf(0), noticeableWait)
+	if warning := patient.Warning(); !strings.Contains(warning, "no answer within") {
+		t.Errorf("after a long wait the warning is %q", warning)
 	}
 	hurried := openTeam(t, server.url)
 	hurried.Put(keyOf(0), valueOf(0))
