@@ -120,6 +120,7 @@ func debugBuild(t *testing.T, path, name string, line int) []byte {
 		%%uint = OpTypeInt 32 0
 		%[3]s
 		%%n3 = OpConstant %%uint 3
+		%%unused = OpConstant %%uint 10%[5]d
 		%%source = OpExtInst %%void %%debug DebugSource %%file
 		%%procedure = OpTypeFunction %%void
 		%%pointer = OpTypePointer Output %%uint

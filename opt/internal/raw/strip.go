@@ -65,7 +65,8 @@ func (m *Module) removeSets(goes func(name string) bool) {
 	m.remove(func(in inst) bool { return m.isNote(in) && gone[m.operands(in)[0]] })
 	used := m.used()
 	m.remove(func(in inst) bool {
-		return (m.op(in) == spirv.OpConstant || m.op(in) == spirv.OpString) && served[in.result] && !used[in.result]
+		// glslang also declares constants for line numbers that it then never uses.
+		return (m.op(in) == spirv.OpConstant || m.op(in) == spirv.OpString && served[in.result]) && !used[in.result]
 	})
 	m.sortConstants()
 	if !slices.ContainsFunc(m.insts, imports(spirv.IsNonSemantic)) {
