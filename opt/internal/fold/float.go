@@ -16,6 +16,21 @@ func withFloat(inst *ir.Inst) (x *ir.Inst, c float64, ok bool) {
 
 func isProduct(op spirv.Op) bool { return op == spirv.OpFMul || op == spirv.OpVectorTimesScalar }
 
+// undefinedOperand makes an undefined operand zero. Shaders that read a variable before they
+// write it usually expect that, while a driver may take OpUndef for a NaN, which spreads.
+func undefinedOperand(f *Folder, inst *ir.Inst) (result *ir.Inst) {
+	if inst.Op == spirv.OpExtInst && !inst.Has(ir.GLSL) {
+		return nil
+	}
+	for i, arg := range inst.Args() {
+		if arg.Op == spirv.OpUndef && isNumeric(arg.Type) {
+			inst.SetArg(i, f.m.Constant(arg.Type, 0))
+			result = inst
+		}
+	}
+	return result
+}
+
 // floatIdentity simplifies x*1, x/1, x*-1, x-0 and x+-0, which are exact for every x.
 // x+0 is not: it turns -0 into 0.
 func floatIdentity(f *Folder, inst *ir.Inst) *ir.Inst {

@@ -83,15 +83,19 @@ func mergeConstants(f *Folder, inst *ir.Inst) *ir.Inst {
 	}
 	x, c1, ok := withConstant(inner)
 	width := inst.Type.Width()
+	precise := width // How many bits the operation surely has.
+	if inst.Has(ir.Relaxed) && inner.Has(ir.Relaxed) {
+		precise = min(width, 16)
+	}
 	var c uint64
 	switch inst.Op {
 	case spirv.OpShiftLeftLogical, spirv.OpShiftRightLogical, spirv.OpShiftRightArithmetic:
 		c = c1 + c2
-		ok = ok && max(c, c1, c2) < uint64(width)
+		ok = ok && max(c, c1, c2) < uint64(precise)
 	case spirv.OpUDiv:
 		var high uint64
 		high, c = bits.Mul64(c1, c2)
-		ok = ok && high == 0 && c != 0 && c <= ir.LowBits(width)
+		ok = ok && high == 0 && c != 0 && c <= ir.LowBits(precise)
 	default:
 		c, _ = Integer(inst.Op, width, c1, c2)
 	}

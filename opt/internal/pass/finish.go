@@ -40,7 +40,7 @@ func (c *Context) unsignIndexes(chain *ir.Inst) {
 // makesHandle tells whether inst gives an image or sampler that only its own block may use.
 func makesHandle(inst *ir.Inst) bool {
 	if inst.Op != spirv.OpLoad && inst.Op != spirv.OpCopyObject {
-		return inst.Op == spirv.OpSampledImage
+		return inst.Op == spirv.OpSampledImage || inst.Op == spirv.OpImage
 	}
 	t := inst.Type.Op
 	return (t == spirv.OpTypeImage || t == spirv.OpTypeSampler || t == spirv.OpTypeSampledImage) &&

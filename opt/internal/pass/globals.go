@@ -68,15 +68,22 @@ func (c *Context) isPartOfInterface(v *ir.Inst) bool {
 	case spirv.StorageClassPrivate:
 		return false
 	case spirv.StorageClassInput:
-		// Merely declaring these makes a fragment shader run for each sample.
-		builtIn, ok := v.Decoration(spirv.DecorationBuiltIn)
-		return c.PreserveInterface || v.IsDecorated(spirv.DecorationSample) ||
-			ok && (builtIn[0] == spirv.BuiltInSampleId || builtIn[0] == spirv.BuiltInSamplePosition)
+		return c.PreserveInterface || runsPerSample(v) || v.Pointee() != nil && runsPerSample(v.Pointee().Innermost())
 	case spirv.StorageClassUniform, spirv.StorageClassUniformConstant, spirv.StorageClassStorageBuffer,
 		spirv.StorageClassPushConstant, spirv.StorageClassWorkgroup:
 		return c.PreserveInterface
 	}
 	return true
+}
+
+// runsPerSample tells whether an input or its block has a decoration whose mere presence makes a fragment shader run for each sample.
+func runsPerSample(inst *ir.Inst) bool {
+	for n := range inst.Notes.All() {
+		if n.Is(spirv.DecorationSample) || n.Is(spirv.DecorationBuiltIn) && (n.Body()[1] == spirv.BuiltInSampleId || n.Body()[1] == spirv.BuiltInSamplePosition) {
+			return true
+		}
+	}
+	return false
 }
 
 // mattersUnused tells whether a global has a meaning although nothing refers to it.

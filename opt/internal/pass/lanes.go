@@ -1,6 +1,8 @@
 package pass
 
 import (
+	"slices"
+
 	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
@@ -25,8 +27,13 @@ func trimLanes(c *Context, f *ir.Function) {
 	t := &c.lanes
 	t.Context, c.work = c, c.work[:0]
 	t.needed.Reset()
+	var watches []watch
 	for inst := range f.All() {
-		if inst.Op == spirv.OpCompositeExtract && len(inst.Lits) > 0 && inst.Arg(0).Type.Members() > 0 {
+		if inst.IsDebug(spirv.DebugValue) {
+			if value := inst.Arg(debugValue); value.Block != nil && passesLanes(value) {
+				watches = append(watches, watch{inst, value})
+			}
+		} else if inst.Op == spirv.OpCompositeExtract && len(inst.Lits) > 0 && inst.Arg(0).Type.Members() > 0 {
 			t.need(inst.Arg(0), laneBit(inst.Lits[0]))
 		} else if !passesLanes(inst) {
 			for _, arg := range inst.Args() {
@@ -41,6 +48,8 @@ func trimLanes(c *Context, f *ir.Function) {
 			t.need(arg, neededOf(inst, i, t.needed.Get(inst)))
 		}
 	}
+	c.marks.Reset()
+	before := c.Rewrites
 	for inst := range f.All() {
 		switch inst.Op {
 		case spirv.OpCompositeInsert, spirv.OpCompositeConstruct, spirv.OpVectorShuffle:
@@ -49,7 +58,31 @@ func trimLanes(c *Context, f *ir.Function) {
 			}
 		}
 	}
+	if c.Rewrites > before && len(watches) > 0 {
+		t.hideSpoiled(f, watches)
+	}
 }
+
+// watch is a DebugValue, and what it showed before any trimming.
+type watch struct{ inst, value *ir.Inst }
+
+// hideSpoiled keeps the debugger from showing a value in which trimming has left a wrong lane.
+// c.marks holds the instructions that were trimmed, or put in the place of one.
+func (t *laneTrimmer) hideSpoiled(f *ir.Function, watches []watch) {
+	for inst := range f.All() {
+		if passesLanes(inst) && t.needed.Get(inst)&everyLane(inst.Type) != everyLane(inst.Type) &&
+			(inst.Op == spirv.OpPhi && inst.Block.IsLoop() || slices.ContainsFunc(inst.Args(), t.marks.Get)) {
+			t.marks.Set(inst, true)
+		}
+	}
+	for _, w := range watches {
+		if t.marks.Get(w.value) {
+			w.inst.SetArg(debugValue, t.M.Undef(w.value.Type))
+		}
+	}
+}
+
+func everyLane(t *ir.Inst) laneMask { return laneBit(uint32(t.Members()-1))<<1 - 1 }
 
 // passesLanes tells whether what inst needs of its operands depends on what is needed of it.
 // Integer division is not among these: a lane that is not needed must still not divide by zero.
@@ -86,7 +119,7 @@ func neededOf(inst *ir.Inst, i int, needed laneMask) (lanes laneMask) {
 		if len(inst.Lits) == 1 && inst.Lits[0] < 31 {
 			needed &^= laneBit(inst.Lits[0])
 		}
-		return needed & (laneBit(uint32(inst.Type.Members()-1))<<1 - 1)
+		return needed & everyLane(inst.Type)
 	case spirv.OpCompositeConstruct:
 		if !inst.Type.IsVector() {
 			return whole(needed&laneBit(uint32(i)) != 0)
@@ -120,6 +153,8 @@ func (t *laneTrimmer) need(value *ir.Inst, lanes laneMask) {
 func (t *laneTrimmer) trim(inst *ir.Inst, needed laneMask) {
 	if inst.Op == spirv.OpCompositeInsert && neededOf(inst, 0, needed) == 0 {
 		if t.rewrite("dead-insert") {
+			t.marks.Set(inst, true)
+			t.marks.Set(inst.Arg(1), true)
 			t.M.Substitute(inst, inst.Arg(1))
 		}
 		return
@@ -130,6 +165,7 @@ func (t *laneTrimmer) trim(inst *ir.Inst, needed laneMask) {
 		if arg.Block != nil && neededOf(inst, i, needed) == 0 && (inst.Op != spirv.OpVectorShuffle || arg != args[1-i]) &&
 			t.uses.Get(arg) <= 1 && t.rewrite("dead-lanes") {
 			args[i] = t.M.Undef(arg.Type)
+			t.marks.Set(inst, true)
 		}
 	}
 }

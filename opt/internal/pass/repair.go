@@ -1,6 +1,8 @@
 package pass
 
 import (
+	"slices"
+
 	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
@@ -31,15 +33,12 @@ func (c *Context) repairOperands(inst *ir.Inst, depth int) {
 
 // recover returns value anew, before at.
 func (c *Context) recover(value, at *ir.Inst, depth int) *ir.Inst {
-	const maxDepth = 64
-	if value.Type.Has(ir.Opaque|ir.Narrow) && c.mayRepeat(value) && depth < maxDepth {
+	// A physical pointer to a matrix has its layout from the chain that makes it.
+	if (!c.maySpill(value) || value.Op.IsAccessChain()) && c.mayRepeat(value) && depth < maxRepeated {
 		again := c.M.Copy(value)
 		at.InsertBefore(again)
 		c.repairOperands(again, depth+1)
 		return again
-	}
-	if value.Type.Has(ir.Opaque|ir.Narrow) && c.goal != legality && !c.mayMerge(value.Type) {
-		c.fail(&spirv.UnsupportedError{What: "a value that no variable can hold is live across an early return"})
 	}
 	v := c.related.Get(value)
 	if v == nil {
@@ -55,6 +54,20 @@ func (c *Context) recover(value, at *ir.Inst, depth int) *ir.Inst {
 	load := c.M.Emit(at, spirv.OpLoad, value.Type, v)
 	load.Flags |= value.Flags & (ir.Relaxed | ir.NonUniform)
 	return load
+}
+
+// maxRepeated bounds the depth of the instructions that are repeated to recover one value.
+const maxRepeated = 8
+
+func (c *Context) maySpill(value *ir.Inst) bool { return !value.Type.Has(ir.Opaque | ir.Narrow) }
+
+// mayRecover tells whether repairDominance could deal with value.
+func (c *Context) mayRecover(value *ir.Inst, depth int) bool {
+	if value.Block == nil || value.Op == spirv.OpFunction || value.Block.Breakable == nil && !value.Block.IsLoop() || c.mayMerge(value.Type) {
+		return true
+	}
+	return depth < maxRepeated && c.mayRepeat(value) &&
+		!slices.ContainsFunc(value.Args(), func(arg *ir.Inst) bool { return !c.mayRecover(arg, depth+1) })
 }
 
 // mayRepeat tells whether running inst again, later, gives the same value.

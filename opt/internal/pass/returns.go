@@ -26,7 +26,7 @@ func hasOneReturn(f *ir.Function) bool {
 // only the innermost loop or switch, so a return inside one sets a flag, and a guard
 // in front of that construct's merge block breaks again if the flag is set.
 func mergeReturns(c *Context, f *ir.Function) {
-	if hasOneReturn(f) || f.Def.Type.Has(ir.Opaque) && c.goal != legality && !c.mayMerge(f.Def.Type) || !c.rewrite("merge-returns") {
+	if hasOneReturn(f) || c.goal != legality && !c.mayMergeReturns(f) || !c.rewrite("merge-returns") {
 		return
 	}
 	m := c.M
@@ -59,6 +59,31 @@ func mergeReturns(c *Context, f *ir.Function) {
 	if r.flag != nil {
 		c.repairDominance(f)
 	}
+}
+
+// mayMergeReturns tells whether the result, and the values that a new break would bypass, can go through phis.
+func (c *Context) mayMergeReturns(f *ir.Function) bool {
+	if !c.mayMerge(f.Def.Type) {
+		return false
+	}
+	if !slices.ContainsFunc(f.Blocks, func(b *ir.Block) bool { return b.Last.Op.IsReturn() && b.Breakable != nil }) {
+		return true
+	}
+	for inst := range f.All() {
+		for _, arg := range inst.Args() {
+			if c.mayRecover(arg, 0) {
+				continue
+			}
+			around := arg.Block
+			if !around.IsLoop() {
+				around = around.Breakable
+			}
+			if !around.Encloses(inst.Block) {
+				return false
+			}
+		}
+	}
+	return true
 }
 
 // lastOfPrologue returns the last instruction that must stay in the entry block, or nil.

@@ -41,7 +41,7 @@ func effectOf(op Op) Effect {
 	case OpUDiv, OpSDiv, OpUMod, OpSRem, OpSMod, OpVectorExtractDynamic, OpVectorInsertDynamic,
 		OpAccessChain, OpInBoundsAccessChain, OpPtrAccessChain, OpInBoundsPtrAccessChain, OpArrayLength,
 		OpUntypedAccessChainKHR, OpUntypedInBoundsAccessChainKHR, OpUntypedPtrAccessChainKHR,
-		OpUntypedInBoundsPtrAccessChainKHR, OpUntypedArrayLengthKHR, OpPtrEqual, OpPtrNotEqual, OpPtrDiff,
+		OpUntypedInBoundsPtrAccessChainKHR, OpUntypedArrayLengthKHR, OpRawAccessChainNV, OpPtrEqual, OpPtrNotEqual, OpPtrDiff,
 		OpSampledImage, OpImage, OpImageTexelPointer, OpImageQueryFormat, OpImageQueryOrder, OpImageQuerySizeLod,
 		OpImageQuerySize, OpImageQueryLod, OpImageQueryLevels, OpImageQuerySamples, OpImageSparseTexelsResident,
 		OpConvertUToAccelerationStructureKHR, OpCooperativeMatrixMulAddKHR, OpCooperativeMatrixLengthKHR:
