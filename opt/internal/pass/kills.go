@@ -51,7 +51,7 @@ func calledFromContinues(m *ir.Module) (called []*ir.Function) {
 			}
 		}
 	}
-	for i := 0; i < len(called); i++ {
+	for i := 0; i < len(called); i++ { //nolint:intrange // The list grows.
 		for _, b := range called[i].Blocks {
 			addCallees(b)
 		}

@@ -10,12 +10,7 @@ import (
 // DropMembers removes the members of structs that nothing selects. A struct stays whole if another
 // stage or an instruction that is not modelled here sees it, or if it is stored whole where others can read it.
 // In buffers every member has its Offset and every array its stride, so what stays does not move.
-var DropMembers = DropMembersIf(func(*ir.Inst, int) bool { return true })
-
-// DropMembersIf returns DropMembers for those members for which mayGo holds.
-func DropMembersIf(mayGo func(t *ir.Inst, member int) bool) *Pass {
-	return &Pass{Name: "drop-members", Module: func(c *Context) { dropMembers(c, mayGo) }}
-}
+var DropMembers = &Pass{Name: "drop-members", Module: dropMembers}
 
 type memberDropper struct {
 	*Context
@@ -26,14 +21,11 @@ type memberDropper struct {
 
 const dropped = ^uint32(0)
 
-func dropMembers(c *Context, mayGo func(*ir.Inst, int) bool) {
+func dropMembers(c *Context) {
 	d := memberDropper{Context: c, used: map[*ir.Inst][]bool{}, places: map[*ir.Inst][]uint32{}}
 	for _, g := range c.M.Globals {
 		if g.Op == spirv.OpTypeStruct {
 			d.used[g] = make([]bool, g.NumArgs())
-			for i := range d.used[g] {
-				d.used[g][i] = !mayGo(g, i)
-			}
 		}
 	}
 	if len(d.used) == 0 || !c.M.IsStructured() || c.hasRawPointers() {

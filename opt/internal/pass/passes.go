@@ -8,7 +8,7 @@ var (
 	InlineOpaque    = &Pass{Name: "inline", Module: func(c *Context) { inline(c, never) }}
 	MergeReturns    = &Pass{Name: "merge-returns", Function: mergeReturns}
 	Localize        = &Pass{Name: "localize", Module: localize}
-	Split           = SplitUpTo(DefaultSplitLimit)
+	Split           = splitWithin(usualSplitLimits)
 	Promote         = &Pass{Name: "promote", Function: promote}
 	PropagateArrays = &Pass{Name: "propagate-arrays", Function: propagateArrays}
 	Simplify        = simplifyWith("simplify", foldValues|numberValues|forwardMemory|foldBranches)

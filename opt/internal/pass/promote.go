@@ -82,7 +82,7 @@ func (p *promoter) noteUse(inst, pointer *ir.Inst) {
 				l.stores = p.links.New(link{inst, l.stores})
 			}
 			// Drivers do better with a long array in memory than with a chain of copies of it.
-			l.blocked = pointer != l.variable && l.variable.Pointee().Members() > DefaultSplitLimit && p.goal != legality
+			l.blocked = pointer != l.variable && l.variable.Pointee().Members() > usualSplitLimits.copied && p.goal != legality
 		}
 		l.home = ir.CommonDominator(l.home, inst.Block)
 	default:

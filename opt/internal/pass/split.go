@@ -2,34 +2,45 @@ package pass
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
-// DefaultSplitLimit is the most members that a variable may have and still be split.
-const DefaultSplitLimit = 100
-
 // SplitUpTo returns the pass that replaces each local struct or array with at most limit
 // members, or with 0 any number, by a variable for each member that is used, and so on down.
 func SplitUpTo(limit int) *Pass {
-	return &Pass{Name: "split", Function: func(c *Context, f *ir.Function) { split(c, f, limit) }}
+	if limit == 0 {
+		limit = math.MaxInt
+	}
+	return splitWithin(splitLimits{limit, limit})
+}
+
+// splitLimits are the most members that a variable may have and still be split.
+type splitLimits struct{ copied, uncopied int }
+
+// usualSplitLimits let a variable of any length be split if it is never copied whole: that adds no instructions.
+var usualSplitLimits = splitLimits{copied: 100, uncopied: math.MaxInt}
+
+func splitWithin(limits splitLimits) *Pass {
+	return &Pass{Name: "split", Function: func(c *Context, f *ir.Function) { split(c, f, limits) }}
 }
 
 type splitter struct {
 	*Context
-	limit int
-	queue []*ir.Inst
+	limits splitLimits
+	queue  []*ir.Inst
 
 	whole *ir.Inst // The variable that is being split.
 	parts map[uint32]*ir.Inst
 	order []uint32 // The keys of parts.
 }
 
-func split(c *Context, f *ir.Function, limit int) {
+func split(c *Context, f *ir.Function, limits splitLimits) {
 	s := &c.splitter
-	s.Context, s.limit, s.queue = c, limit, s.queue[:0]
+	s.Context, s.limits, s.queue = c, limits, s.queue[:0]
 	for v := range f.Locals() {
 		if v.Pointee().IsAggregate() {
 			s.queue = append(s.queue, v)
@@ -40,7 +51,7 @@ func split(c *Context, f *ir.Function, limit int) {
 	}
 	c.exposeCopies(f)
 	c.findAggregateUsers(f)
-	for i := 0; i < len(s.queue); i++ {
+	for i := 0; i < len(s.queue); i++ { //nolint:intrange // The queue grows.
 		if v := s.queue[i]; s.maySplit(v) && s.pays(v) && c.rewrite("split-variable") {
 			s.splitVariable(v)
 		}
@@ -112,8 +123,7 @@ func (s *splitter) maySplit(v *ir.Inst) bool {
 	if copies > 0 && s.goal != onePass && s.goal != legality && s.staysInMemory(v) {
 		return false
 	}
-	// When optimizing, a long array that is never copied whole is split too: that adds no instructions.
-	if s.limit > 0 && members > s.limit && (s.goal == onePass || copies > 0) {
+	if members > s.limits.uncopied || copies > 0 && members > s.limits.copied {
 		return false
 	}
 	return s.grow(2 * members * copies)
@@ -213,7 +223,7 @@ func (s *splitter) isOnlyLoaded(chain *ir.Inst) bool {
 }
 
 func (s *splitter) splitVariable(v *ir.Inst) {
-	if s.parts == nil || len(s.parts) > DefaultSplitLimit {
+	if s.parts == nil || len(s.parts) > usualSplitLimits.copied {
 		s.parts = map[uint32]*ir.Inst{}
 	}
 	clear(s.parts)

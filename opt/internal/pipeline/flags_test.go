@@ -43,7 +43,7 @@ func TestString(t *testing.T) {
 		"--skip-validation --target-env=vulkan1.0":                      "",
 		"--max-id-bound=0x3FFFFF":                                       "",
 		"--max-id-bound=0x400000":                                       "--max-id-bound=4194304",
-		"--scalar-replacement=100 --scalar-replacement=007":             "--scalar-replacement --scalar-replacement=7",
+		"--scalar-replacement --scalar-replacement=007":                 "--scalar-replacement --scalar-replacement=7",
 		"--reduce-load-size=0.90 --reduce-load-size=2.0":                "--reduce-load-size --reduce-load-size=2",
 		"--eliminate-local-multi-store --strip-reflect":                 "--ssa-rewrite --strip-nonsemantic",
 		"--specialize=0x10=1,2=true --set-spec-const-default-value=3:4": "--specialize=2=true,16=1 --set-spec-const-default-value=3:4",
@@ -150,7 +150,7 @@ func TestEachFlagHasAGolden(t *testing.T) {
 	paths, _ := filepath.Glob("../pass/testdata/*/*.txtar")
 	line := regexp.MustCompile(`(?m)^flags: .*`)
 	for _, path := range paths {
-		for _, flag := range strings.Fields(string(line.Find(read(t, path)))) {
+		for flag := range strings.FieldsSeq(string(line.Find(read(t, path)))) {
 			name, _, _ := strings.Cut(flag, "=")
 			tested = append(tested, name)
 		}

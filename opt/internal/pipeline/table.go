@@ -31,7 +31,7 @@ var flags = []flag{
 	{"--redundancy-elimination", "", "Reuse equal values across blocks.", runs(pass.NumberValues)},
 	{"--remove-duplicates", "", "Keep one of each type, decoration, capability, extension and import.", runs(pass.Deduplicate)},
 	{"--remove-unused-interface-variables", "", "Make each entry point list only the variables that it uses.", runs(pass.TrimInterfaces)},
-	{"--scalar-replacement", "[=N]", "Split local structs and arrays of at most N members (100; 0 for any).", splitUpTo},
+	{"--scalar-replacement", "[=N]", "Split local structs and arrays of at most N members; 0 means any. Without N, the limit is 100 for those that are copied whole.", splitUpTo},
 	{"--simplify-instructions", "", "Apply the folding rules.", runs(pass.Fold)},
 	{"--ssa-rewrite", "", "Turn local variables into SSA values.", runs(pass.Promote)},
 	{"--trim-capabilities", "", "Remove capabilities and extensions that nothing needs.", runs(pass.TrimCapabilities)},

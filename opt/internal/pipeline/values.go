@@ -18,18 +18,15 @@ import (
 // This file has the actions of the flags that take a value. Each spells
 // its value in one way, so that equal plans have equal strings.
 
-func splitUpTo(p *Plan, _, value string) error {
-	flag, limit := "--scalar-replacement", pass.DefaultSplitLimit
-	if value != "" {
-		n, err := strconv.ParseUint(value, 10, 31)
-		if err != nil {
-			return errors.New("the limit must be a whole number")
-		}
-		if limit = int(n); limit != pass.DefaultSplitLimit {
-			flag = fmt.Sprintf("%s=%d", flag, limit)
-		}
+func splitUpTo(p *Plan, flag, value string) error {
+	if value == "" {
+		return runs(pass.Split)(p, flag, "")
 	}
-	return runs(pass.SplitUpTo(limit))(p, flag, "")
+	limit, err := strconv.ParseUint(value, 10, 31)
+	if err != nil {
+		return errors.New("the limit must be a whole number")
+	}
+	return runs(pass.SplitUpTo(int(limit)))(p, fmt.Sprint("--scalar-replacement=", limit), "")
 }
 
 func narrowLoadsBelow(p *Plan, _, value string) (err error) {
