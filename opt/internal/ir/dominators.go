@@ -1,5 +1,7 @@
 package ir
 
+import "iter"
+
 // findDominators builds the dominator tree. In a reducible graph back edges change
 // nothing, so one pass in order is enough; Verify refuses other graphs.
 // A dead block hangs under the header that names it.
@@ -79,6 +81,17 @@ func CommonDominator(a, b *Block) *Block {
 
 // Dominates tells whether every path to other goes through b. A block dominates itself.
 func (b *Block) Dominates(other *Block) bool { return b.enter <= other.enter && other.enter < b.leave }
+
+// Children yields the blocks whose immediate dominator is b.
+func (b *Block) Children() iter.Seq[*Block] {
+	return func(yield func(*Block) bool) {
+		for i := b.enter + 1; i < b.leave; i = b.Fn.DomOrder[i].leave {
+			if !yield(b.Fn.DomOrder[i]) {
+				return
+			}
+		}
+	}
+}
 
 // AvailableOnEntry tells whether value is defined on every path into b.
 func (inst *Inst) AvailableOnEntry(b *Block) bool {

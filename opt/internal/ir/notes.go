@@ -37,7 +37,10 @@ func (n *Note) Is(decoration uint32) bool { return !n.IsName() && n.Body()[0] ==
 // All yields the notes of the list that starts at n, which may be nil.
 func (n *Note) All() iter.Seq[*Note] {
 	return func(yield func(*Note) bool) {
-		for at := n; at != nil && yield(at); at = at.next { //nolint:revive // The condition does the work.
+		for at := n; at != nil; at = at.next {
+			if !yield(at) {
+				return
+			}
 		}
 	}
 }

@@ -168,9 +168,10 @@ func (c *Context) replaceDeadMerge(header *ir.Block) {
 	if len(arm.Preds) != 1 || arm.MergeOf != nil || arm.ContinueOf != nil {
 		return
 	}
-	// A case that falls through to another cannot leave the switch.
-	if header.IsSwitch() && slices.ContainsFunc(header.Succs, func(b *ir.Block) bool { return len(b.Preds) > 1 }) {
-		return
+	for b := range header.Children() {
+		if len(b.Preds) > 1 && !b.IsLoop() && header.Encloses(b) {
+			return // The arms do meet, in an ordinary block or a case that another falls into.
+		}
 	}
 	if c.rewrite("replace-dead-merge") {
 		header.SetMerge(arm)
