@@ -10,12 +10,6 @@ import (
 	"testing"
 )
 
-func (s *studio) absolute(path string) string {
-	path, err := filepath.Abs(path)
-	s.must(err)
-	return path
-}
-
 // needToBuild checks that a C program can be built and run with the given flags.
 func (s *studio) needToBuild(what, source, compiler string, flags ...string) {
 	s.need(compiler)

@@ -204,3 +204,9 @@ func (s *studio) save(name string, content []byte) {
 	_, secondErr := file.Write(content[half:])
 	s.must(errors.Join(firstErr, secondErr, file.Close()))
 }
+
+func (s *studio) absolute(path string) string {
+	path, err := filepath.Abs(path)
+	s.must(err)
+	return path
+}
