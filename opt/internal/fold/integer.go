@@ -32,9 +32,10 @@ func integerIdentity(f *Folder, inst *ir.Inst) *ir.Inst {
 			return f.m.Constant(inst.Type, 0)
 		}
 	case spirv.OpBitwiseAnd:
-		if c == ones {
+		switch c {
+		case ones:
 			return f.as(inst, x)
-		} else if c == 0 {
+		case 0:
 			return f.m.Constant(inst.Type, 0)
 		}
 	default:

@@ -1,5 +1,7 @@
 package ir
 
+import "slices"
+
 // Cloner copies runs of blocks. Its zero value is ready, and Reset readies it for the next copy.
 type Cloner struct {
 	values Table[*Inst]
@@ -57,8 +59,8 @@ func (c *Cloner) Clone(f *Function, blocks []*Block) []*Block {
 		}
 		b.Preds = mapBlocks(m.edges.Copy(old.Preds), copyOf)
 		b.Succs = mapBlocks(m.edges.Copy(old.Succs), copyOf)
-		for j := len(b.Preds) - 1; j >= 0; j-- {
-			if b.Preds[j] == old.Preds[j] {
+		for j, pred := range slices.Backward(old.Preds) {
+			if b.Preds[j] == pred {
 				b.removePred(j)
 			}
 		}

@@ -229,7 +229,7 @@ func (d *decoder) declare(inst *Inst) error {
 		return errors.New("declared as a forward pointer")
 	}
 	for _, arg := range inst.args {
-		if arg == inst || !isDefined(arg) && !(isType && arg.Has(declaredAhead)) {
+		if arg == inst || !isDefined(arg) && (!isType || !arg.Has(declaredAhead)) {
 			return errors.New("an operand is used before its definition")
 		}
 	}

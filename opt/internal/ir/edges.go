@@ -60,8 +60,8 @@ func (b *Block) removePred(i int) {
 
 // keepPreds drops all edges into b that keep rejects, in one pass.
 func (b *Block) keepPreds(keep func(*Block) bool) {
-	for i := len(b.Preds) - 1; i >= 0; i-- {
-		if !keep(b.Preds[i]) {
+	for i, pred := range slices.Backward(b.Preds) {
+		if !keep(pred) {
 			b.removePred(i)
 		}
 	}

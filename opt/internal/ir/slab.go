@@ -36,9 +36,7 @@ func (s *Slab[T]) New(value T) *T {
 // Copy returns a copy of values.
 func (s *Slab[T]) Copy(values []T) []T {
 	made := s.Make(len(values))
-	for i := range values { // Quicker than copy for the usual two or three.
-		made[i] = values[i]
-	}
+	copy(made, values)
 	return made
 }
 

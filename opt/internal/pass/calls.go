@@ -109,9 +109,9 @@ func (g *callGraph) search(root *callNode) {
 		n.pending = n.pending[:len(n.pending)-1]
 		if next.state == unseen {
 			path = append(path, next)
-		} else if next.state == open {
-			next.recursive = true // Every cycle has one such function, and that is enough to end inlining.
 		}
+		// Every cycle has one function that is found open, and that is enough to end inlining.
+		next.recursive = next.recursive || next.state == open
 	}
 }
 

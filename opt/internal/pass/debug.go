@@ -28,7 +28,7 @@ func isDeclaration(inst *ir.Inst) bool {
 }
 
 // emitDebugValue says before at that what declaration describes now has the given value.
-func (c *Context) emitDebugValue(at, declaration, value *ir.Inst) *ir.Inst {
+func (c *Context) emitDebugValue(at, declaration, value *ir.Inst) {
 	inst := c.M.NewDebug(declaration, spirv.DebugValue, declaration.Args()[1:]...)
 	inst.Args()[debugValue] = value
 	inst.Args()[debugExpression] = c.M.DebugGlobal(declaration, spirv.DebugExpression, nil)
@@ -39,7 +39,6 @@ func (c *Context) emitDebugValue(at, declaration, value *ir.Inst) *ir.Inst {
 		inst.Loc = c.M.NewLoc(at.Loc.Line, inst.Loc.Scope)
 	}
 	at.InsertBefore(inst)
-	return inst
 }
 
 // emitDebugPlace says before declaration that the given members of what it describes live at pointer.

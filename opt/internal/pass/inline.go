@@ -77,7 +77,7 @@ func (in *inliner) finish(n *callNode) {
 		return
 	}
 	f.Analyze()
-	for i := 0; i < len(f.Blocks); i++ { // Inlining appends blocks.
+	for i := 0; i < len(f.Blocks); i++ { //nolint:intrange // Inlining appends blocks.
 		// Going backwards, splitting a block at each call moves each instruction once.
 		for inst := f.Blocks[i].Last; inst != nil; {
 			if inst.Op == spirv.OpFunctionCall && in.wants(inst) {

@@ -1,6 +1,8 @@
 package pass
 
 import (
+	"slices"
+
 	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
@@ -54,8 +56,7 @@ func (mem *memory) begin(m *ir.Module, f *ir.Function) {
 	mem.bits.Reset()
 	mem.atEnd, mem.inLoop = ir.Zeroed(mem.atEnd, len(f.Blocks)), ir.Zeroed(mem.inLoop, len(f.Blocks))
 	mem.add(everything, nil)
-	for i := len(f.Blocks) - 1; i >= 0; i-- {
-		b := f.Blocks[i]
+	for i, b := range slices.Backward(f.Blocks) {
 		if b.Loop == nil && !b.IsLoop() {
 			continue
 		}
