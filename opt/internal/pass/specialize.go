@@ -118,22 +118,29 @@ func (c *Context) foldSpecConstant(g *ir.Inst) {
 	}
 }
 
-// endSpecialization fails if the lengths that arrays now have make the module invalid. That is no fault of a pass.
+// endSpecialization fails if code disagrees with the lengths that arrays now have. That is no fault of a pass.
 func (c *Context) endSpecialization() {
 	c.M.DropRemoved()
-	for _, g := range c.M.Globals {
-		if g.Op != spirv.OpTypeArray {
-			continue
-		}
-		length := g.Arg(1)
-		if bits, ok := length.Bits(); ok && (bits == 0 || length.Type.Lits[1] != 0 && ir.SignExtend(bits, length.Type.Width()) < 0) {
-			c.fail(fmt.Errorf("with these specialization constants an array has the length %d", ir.SignExtend(bits, length.Type.Width())))
-		}
-	}
 	c.Finish()
 	if err := c.M.Verify(); err != nil {
 		c.fail(fmt.Errorf("with these specialization constants the module is invalid: %w", err))
 	}
+}
+
+// CheckLengths returns an error if specialization has left an array with no elements. It belongs after
+// all passes: such an array often serves a variant that is turned off, and goes with that variant's code.
+func CheckLengths(m *ir.Module) error {
+	for _, g := range m.Globals {
+		if g.Op != spirv.OpTypeArray {
+			continue
+		}
+		length := g.Arg(1)
+		bits, known := length.Bits()
+		if n := ir.SignExtend(bits, length.Type.Width()); known && (n == 0 || n < 0 && length.Type.Lits[1] != 0) {
+			return fmt.Errorf("with these specialization constants an array has the length %d", n)
+		}
+	}
+	return nil
 }
 
 // IsSpecValue tells whether text is a value of some type.

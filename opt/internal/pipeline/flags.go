@@ -24,6 +24,7 @@ type Plan struct {
 	settings         []string // The flags, other than passes, that bear on what passes do.
 	idLimit          uint32
 	newest           uint32 // The last version of SPIR-V that the target takes.
+	freezes          bool
 	skipValidation   bool
 	raw              bool // The input may be an HLSL compiler's, before legalization.
 	printAll         bool
@@ -56,6 +57,14 @@ func runs(passes ...*pass.Pass) action { return addsStep(false, passes) }
 
 // requires is runs for passes that change the module's meaning or form.
 func requires(passes ...*pass.Pass) action { return addsStep(true, passes) }
+
+// freezes is requires for a pass that makes plain constants of specialization constants.
+func freezes(freeze *pass.Pass) action {
+	return func(p *Plan, flag, value string) error {
+		p.freezes = true
+		return requires(freeze)(p, flag, value)
+	}
+}
 
 // repairs is requires for a pass whose input need not be valid yet.
 func repairs(repair *pass.Pass) action {

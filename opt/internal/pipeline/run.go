@@ -159,6 +159,11 @@ func (p *Plan) attempt(ctx context.Context, c *pass.Context, module []byte, way 
 		c.WarnOfResourceStructs()
 	}
 	verify(c, "in the result")
+	if p.freezes && !p.Options.LimitRewrites {
+		if err := pass.CheckLengths(c.M); err != nil {
+			return nil, err
+		}
+	}
 	binary, err := c.M.Encode(p.idLimit)
 	if err != nil {
 		return nil, err

@@ -50,8 +50,8 @@ var flags = []flag{
 	{"--upgrade-memory-model", "", "Change the memory model from GLSL450 to Vulkan.", requires(pass.UpgradeMemoryModel)},
 
 	{"--set-spec-const-default-value", `="ID:VALUE ..."`, "Give specialization constants other default values.", setDefaults},
-	{"--freeze-spec-const", "", "Make each specialization constant a constant with its default value.", requires(pass.Freeze)},
-	{"--fold-spec-const-op-composite", "", "Evaluate specialization operations and composites whose operands are constants.", requires(pass.FoldSpecConstants)},
+	{"--freeze-spec-const", "", "Make each specialization constant a constant with its default value.", freezes(pass.Freeze)},
+	{"--fold-spec-const-op-composite", "", "Evaluate specialization operations and composites whose operands are constants.", freezes(pass.FoldSpecConstants)},
 	{"--specialize", "=ID=VALUE,...", "Set, freeze and fold these specialization constants, and leave the others.", specialize},
 
 	{"--strip-debug", "", "Remove names, sources, lines and DebugInfo.", does(func(p *Plan) { p.form.stripDebug = true })},

@@ -56,7 +56,7 @@ func specialize(p *Plan, _, list string) error {
 	if err != nil {
 		return err
 	}
-	return requires(pass.Specialize(values))(p, "--specialize="+spell(values, "=", ","), "")
+	return freezes(pass.Specialize(values))(p, "--specialize="+spell(values, "=", ","), "")
 }
 
 func parseValues(pairs []string, joint string) (pass.SpecValues, error) {
