@@ -1,8 +1,10 @@
 package opt_test
 
 import (
+	"encoding/binary"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -28,24 +30,35 @@ func addSeeds(f *testing.F) {
 			if err != nil {
 				f.Fatal(err)
 			}
-			f.Add(data)
+			f.Add(data, uint16(0), int8(0))
 		}
 	}
+}
+
+// nudged adds to one word of data. The fuzzer's own edits seldom leave a module whole; this one mostly changes an id.
+func nudged(data []byte, word uint16, by int8) []byte {
+	if len(data) < 4 {
+		return data
+	}
+	data = slices.Clone(data)
+	at := data[4*(int(word)%(len(data)/4)):]
+	binary.LittleEndian.PutUint32(at, binary.LittleEndian.Uint32(at)+uint32(by))
+	return data
 }
 
 // FuzzDecode checks that decoding and verifying never panic, and that what they accept survives encoding.
 func FuzzDecode(f *testing.F) {
 	addSeeds(f)
 	var m ir.Module
-	f.Fuzz(func(t *testing.T, data []byte) {
-		if m.Decode(data) != nil || m.Verify() != nil {
+	f.Fuzz(func(t *testing.T, data []byte, word uint16, by int8) {
+		if m.Decode(nudged(data, word, by)) != nil || m.Verify() != nil {
 			return
 		}
-		binary, err := m.Encode(ir.DefaultIDLimit)
+		encoded, err := m.Encode(ir.DefaultIDLimit)
 		if err != nil {
 			return
 		}
-		if err = m.Decode(binary.Bytes()); err == nil {
+		if err = m.Decode(encoded.Bytes()); err == nil {
 			err = m.Verify()
 		}
 		if err != nil {
@@ -66,7 +79,8 @@ func FuzzOptimize(f *testing.F) {
 		}
 		configs = append(configs, config)
 	}
-	f.Fuzz(func(t *testing.T, data []byte) {
+	f.Fuzz(func(t *testing.T, data []byte, word uint16, by int8) {
+		data = nudged(data, word, by)
 		for _, config := range configs {
 			result, err := opt.Optimize(t.Context(), data, config)
 			if err != nil {

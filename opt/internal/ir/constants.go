@@ -64,7 +64,7 @@ func (m *Module) Constant(typ *Inst, bits uint64) *Inst {
 		return m.intern(spirv.OpConstantFalse, typ, nil)
 	case width > 32:
 		return m.intern(spirv.OpConstant, typ, nil, uint32(bits), uint32(bits>>32))
-	case typ.Op == spirv.OpTypeInt && typ.Lits[1] != 0:
+	case typ.IsSigned():
 		bits = uint64(SignExtend(bits, width))
 	}
 	return m.intern(spirv.OpConstant, typ, nil, uint32(bits))

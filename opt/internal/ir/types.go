@@ -67,6 +67,9 @@ func (inst *Inst) IsScalar() bool {
 	return inst.Op == spirv.OpTypeBool || inst.Op == spirv.OpTypeInt || inst.Op == spirv.OpTypeFloat && len(inst.Lits) == 1
 }
 
+// IsSigned tells whether the type is a signed integer.
+func (inst *Inst) IsSigned() bool { return inst.Op == spirv.OpTypeInt && inst.Lits[1] != 0 }
+
 // Scalar returns the element of a vector type, and any other type itself.
 func (inst *Inst) Scalar() *Inst {
 	if inst.IsVector() {

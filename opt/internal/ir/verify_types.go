@@ -90,7 +90,7 @@ func (f *Function) verifyTypes(inst *Inst) error {
 		}
 		args = args[1:]
 	}
-	if op <= spirv.OpReturnValue {
+	if op <= spirv.OpReturnValue || op == spirv.OpCopyLogical {
 		for _, arg := range args {
 			if arg.Type == nil {
 				return errNoValue
@@ -256,6 +256,12 @@ func arithmeticFits(op spirv.Op, t *Inst, args []*Inst) bool {
 		return all(kind, 0) && args[0].Type != t
 	case spirv.OpLogicalAnd, spirv.OpLogicalOr, spirv.OpLogicalNot, spirv.OpLogicalEqual, spirv.OpLogicalNotEqual:
 		return kind == spirv.OpTypeBool && allHaveType(args, t)
+	case spirv.OpMatrixTimesVector:
+		matrix := args[0].Type
+		return matrix.Op == spirv.OpTypeMatrix && matrix.Arg(0) == t && matrix.Members() == args[1].Type.Lanes()
+	case spirv.OpVectorTimesMatrix:
+		matrix := args[1].Type
+		return matrix.Op == spirv.OpTypeMatrix && matrix.Arg(0) == args[0].Type && matrix.Members() == t.Lanes()
 	case spirv.OpVectorTimesScalar:
 		return args[0].Type == t && args[1].Type == t.Scalar()
 	}

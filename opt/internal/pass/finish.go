@@ -31,7 +31,7 @@ func (c *Context) Finish() {
 // may never run, or rely on robust buffer access, so the index cannot be clamped.
 func (c *Context) unsignIndexes(chain *ir.Inst) {
 	for i, index := range chain.Args() {
-		if bits, ok := index.Bits(); ok && (i > 1 || chain.Op.IsAccessChain()) && index.Type.Lits[1] != 0 && ir.SignExtend(bits, index.Type.Width()) < 0 {
+		if bits, ok := index.Bits(); ok && (i > 1 || chain.Op.IsAccessChain()) && index.Type.IsSigned() && ir.SignExtend(bits, index.Type.Width()) < 0 {
 			chain.SetArg(i, c.M.Constant(c.M.UnsignedType(index.Type.Width()), bits))
 		}
 	}
