@@ -158,6 +158,10 @@ func (b *Block) structureProblem() string {
 	if problem := b.headerProblem(); problem != "" {
 		return problem
 	}
+	if len(b.Preds) > 1 && !b.IsLoop() && b.MergeOf == nil && b.ContinueOf == nil && !b.Header.hasCase(b) &&
+		b.Fn.Module.HasMode(spirv.ExecutionModeMaximallyReconvergesKHR) {
+		return "paths meet in an ordinary block, which maximal reconvergence forbids"
+	}
 	if len(b.Succs) == 0 && b.InContinue {
 		return "a path leaves a continue construct before its back edge"
 	}

@@ -17,8 +17,7 @@ func restructure(c *Context, f *ir.Function) {
 		before := c.Rewrites
 		c.blockMarks = ir.Zeroed(c.blockMarks, len(f.Blocks))
 		outdated := c.blockMarks
-		for i := len(outdated) - 1; i >= 0; i-- {
-			b := f.Blocks[i]
+		for i, b := range slices.Backward(f.Blocks) {
 			if b.Fn == nil || b.Dead {
 				continue
 			}
