@@ -42,7 +42,9 @@ func (s *studio) useCache(name string) {
 	s.cache = filepath.Join(s.dir, name)
 	settings, err := client.LoadSettings(map[string]string{"dir": s.cache})
 	s.must(err)
-	daemon := &client.Client{Settings: settings, Program: client.FindProgram()}
+	program, err := exec.LookPath("spvd")
+	s.must(err)
+	daemon := &client.Client{Settings: settings, Program: program}
 	s.daemon = daemon
 	s.Cleanup(func() { s.must(daemon.Stop(context.Background())) })
 }
