@@ -27,6 +27,7 @@ type inliner struct {
 	policy     inlinePolicy
 	graph      *callGraph
 	finished   map[*ir.Function]bool
+	stays      map[*ir.Function]bool // A call to it was left. That call may be copied, so the function cannot be moved.
 	overBudget bool
 }
 
@@ -34,7 +35,7 @@ func inline(c *Context, policy inlinePolicy) {
 	if len(c.M.Functions) < 2 {
 		return
 	}
-	in := inliner{Context: c, policy: policy, graph: newCallGraph(c.M), finished: map[*ir.Function]bool{}}
+	in := inliner{Context: c, policy: policy, graph: newCallGraph(c.M), finished: map[*ir.Function]bool{}, stays: map[*ir.Function]bool{}}
 	for _, n := range in.graph.calleesFirst {
 		if !in.moves(n) {
 			in.finish(n)
@@ -58,7 +59,7 @@ func (in *inliner) mayInline(n *callNode) bool {
 
 // moves tells whether the function can be taken apart for its only call.
 func (in *inliner) moves(n *callNode) bool {
-	return len(n.calls) == 1 && !n.external && in.mayInline(n)
+	return len(n.calls) == 1 && !n.external && !in.stays[n.fn] && in.mayInline(n)
 }
 
 func passesHandles(f *ir.Function) bool {
@@ -80,11 +81,14 @@ func (in *inliner) finish(n *callNode) {
 	for i := 0; i < len(f.Blocks); i++ { //nolint:intrange // Inlining appends blocks.
 		// Going backwards, splitting a block at each call moves each instruction once.
 		for inst := f.Blocks[i].Last; inst != nil; {
-			if inst.Op == spirv.OpFunctionCall && in.wants(inst) {
-				inst = in.expand(inst)
-			} else {
-				inst = inst.Prev()
+			if inst.Op == spirv.OpFunctionCall {
+				if in.wants(inst) {
+					inst = in.expand(inst)
+					continue
+				}
+				in.stays[inst.Callee()] = true
 			}
+			inst = inst.Prev()
 		}
 	}
 	f.Analyze()
