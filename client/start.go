@@ -119,8 +119,9 @@ func (c *Client) launch() (<-chan error, error) {
 	daemon.Stderr = stderr
 	daemon.Dir = filepath.VolumeName(path) + string(filepath.Separator) // So that it keeps no folder in use.
 	daemon.Env = append(daemon.Environ(), "SPVD_CONFIG="+os.DevNull)    // The file has been read already.
-	for _, setting := range c.Settings.All() {
-		daemon.Env = append(daemon.Env, setting.Variable()+"="+setting.Value)
+	named := DefaultSettings().All()                                    // The caller's may have values only.
+	for i, setting := range c.Settings.All() {
+		daemon.Env = append(daemon.Env, named[i].Variable()+"="+setting.Value)
 	}
 	detach(daemon)
 	if err := daemon.Start(); err != nil {
