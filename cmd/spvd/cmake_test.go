@@ -29,7 +29,7 @@ func TestCMakeModule(t *testing.T) {
 }
 
 func testCMakeModule(s *studio, generator, compiler string) {
-	source, build := filepath.Join(s.dir, "my game"), filepath.Join(s.dir, "my build")
+	source, build := filepath.Join(s.work, "my game"), filepath.Join(s.work, "my build")
 	s.must(os.CopyFS(source, os.DirFS("testdata/cmake")))
 	read := func(folder, name string) []byte {
 		content, err := os.ReadFile(filepath.Join(folder, name))

@@ -37,7 +37,7 @@ func TestCHeader(t *testing.T) {
 				s.save("../"+name+".spv", module)
 				s.save("../"+name+".want", s.optimized(module, "-O"))
 			}
-			s.useCache(language.cache)
+			s.useCache(filepath.Join(s.work, language.cache))
 			s.watch()
 			s.run("./header_test")
 		})
@@ -66,11 +66,11 @@ func TestVulkanExampleReloads(t *testing.T) {
 	s.watch()
 
 	// The driver keeps a shader cache of its own.
-	_, lines := s.spawn("env", "XDG_CACHE_HOME="+s.dir, "./preview", "src", "triangle.vert.spv", "disc.frag.spv", "image.ppm")
+	_, lines := s.spawn("env", "XDG_CACHE_HOME="+s.work, "./preview", "src", "triangle.vert.spv", "disc.frag.spv", "image.ppm")
 	checkCentre := func(want ...byte) {
 		t.Helper()
 		s.awaitLine(lines, "rendered")
-		image, err := os.ReadFile(filepath.Join(s.dir, "image.ppm"))
+		image, err := os.ReadFile(filepath.Join(s.work, "image.ppm"))
 		s.must(err)
 		pixels := bytes.TrimPrefix(image, []byte("P6\n256 256\n255\n"))
 		if got := pixels[3*(128*256+128):][:3]; !bytes.Equal(got, want) {

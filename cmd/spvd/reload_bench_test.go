@@ -88,7 +88,7 @@ func BenchmarkEditBehindBacklog(b *testing.B) {
 			s.must(err)
 			return status.Watches[0].Waiting
 		}
-		s.must(os.Rename(filepath.Join(s.dir, "bulk"), filepath.Join(s.src, "bulk")))
+		s.must(os.Rename(filepath.Join(s.work, "bulk"), filepath.Join(s.src, "bulk")))
 		for began := time.Now(); waiting() < backlog+spare/4; time.Sleep(20 * time.Millisecond) {
 			if time.Since(began) > studioPatience {
 				b.Fatal("no backlog built up")

@@ -24,9 +24,9 @@ func TestEventsTellTheLifeOfAFile(t *testing.T) {
 	t.Parallel()
 	s := newStudio(t)
 	s.watch()
-	s.must(os.Mkdir(filepath.Join(s.dir, "other"), 0o777))
+	s.must(os.Mkdir(filepath.Join(s.work, "other"), 0o777))
 	s.run("spvd", "watch", "other", "--detach")
-	events, others := s.subscribe(s.src), s.subscribe(filepath.Join(s.dir, "other"))
+	events, others := s.subscribe(s.src), s.subscribe(filepath.Join(s.work, "other"))
 	name := "sub/a b&c.spv"
 	if runtime.GOOS != "windows" {
 		name = "sub/a\n\ndata: \"\x1b[0m.spv"

@@ -4,11 +4,9 @@ package main
 
 import (
 	"bytes"
-	"context"
 	"encoding/binary"
 	"fmt"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -18,18 +16,15 @@ import (
 	"github.com/spvd/spvd/opt"
 )
 
-// site is a user's machine in small: a working folder, a cache, and modules whose right results are known.
+// site is a desk with modules whose right results are known.
 type site struct {
-	testing.TB
-	work, cache string
-	env         []string
-	want        [][]byte // What -O makes of each module.
+	*desk
+	want [][]byte // What -O makes of each module.
 }
 
 // newSite writes so many different modules to the folder "in".
 func newSite(t testing.TB, modules int) *site {
-	s := &site{TB: t, work: t.TempDir()}
-	s.useCache(filepath.Join(s.work, "cache"))
+	s := &site{desk: newDesk(t)}
 	s.must(os.Mkdir(s.path("in"), 0o777))
 	s.must(os.Mkdir(s.path("out"), 0o777))
 	sources, _ := filepath.Glob(filepath.Join(samples, "*.spv"))
@@ -45,18 +40,6 @@ func newSite(t testing.TB, modules int) *site {
 	return s
 }
 
-func (s *site) useCache(dir string) {
-	s.cache = dir
-	s.Cleanup(func() { s.must(clientFor(dir).Stop(context.Background())) })
-}
-
-func (s *site) must(err error) {
-	s.Helper()
-	if err != nil {
-		s.Fatal(err)
-	}
-}
-
 func (s *site) read(path string) []byte {
 	s.Helper()
 	data, err := os.ReadFile(path)
@@ -68,23 +51,6 @@ func (s *site) path(name string) string { return filepath.Join(s.work, name) }
 
 func (s *site) module(folder string, i int) string {
 	return filepath.Join(s.work, folder, fmt.Sprintf("%d.spv", i))
-}
-
-func (s *site) command(program string, arguments ...string) *exec.Cmd {
-	command := exec.Command(program, arguments...)
-	command.Dir = s.work
-	command.Env = append(append(command.Environ(), "SPVD_DIR="+s.cache), s.env...)
-	return command
-}
-
-// run returns all that a program prints, and fails the test if the program fails.
-func (s *site) run(program string, arguments ...string) string {
-	s.Helper()
-	output, err := s.command(program, arguments...).CombinedOutput()
-	if err != nil {
-		s.Fatalf("%s %q: %v\n%s", program, arguments, err, output)
-	}
-	return string(output)
 }
 
 // optimize returns the warning, if any, of a thin client that must give the right bytes. Any goroutine may call it.
@@ -123,16 +89,9 @@ func (s *site) build() string {
 	return string(output)
 }
 
-func (s *site) pid() int {
-	s.Helper()
-	status, err := clientFor(s.cache).Status(s.Context())
-	s.must(err)
-	return status.PID
-}
-
 func (s *site) stats() *client.Stats {
 	s.Helper()
-	stats, err := clientFor(s.cache).Stats(s.Context())
+	stats, err := s.daemon.Stats(s.Context())
 	s.must(err)
 	return stats
 }
@@ -142,18 +101,6 @@ func (s *site) waitUntil(what string, condition func() bool) {
 	for began := time.Now(); !condition(); time.Sleep(time.Millisecond) {
 		if time.Since(began) > time.Minute {
 			s.Fatalf("waited in vain until %s", what)
-		}
-	}
-}
-
-// need skips the test unless the programs are installed, which they must be in CI.
-func (s *site) need(programs ...string) {
-	s.Helper()
-	for _, program := range programs {
-		if _, err := exec.LookPath(program); err != nil && os.Getenv("CI") == "true" {
-			s.Fatal(err)
-		} else if err != nil {
-			s.Skip(err)
 		}
 	}
 }

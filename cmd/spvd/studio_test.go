@@ -2,7 +2,6 @@ package main
 
 import (
 	"bufio"
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -17,71 +16,19 @@ import (
 	"github.com/spvd/spvd/opt/asm"
 )
 
-// studio is a folder of shaders with a daemon of its own, for tests of hot reload.
+// studio is a desk with a folder of shaders, for tests of hot reload.
 type studio struct {
-	testing.TB
-	dir, src, out string
-	cache         string
-	daemon        *client.Client
+	*desk
+	src, out string
 }
 
 const studioPatience = time.Minute
 
 func newStudio(t testing.TB) *studio {
-	s := &studio{TB: t}
-	var err error
-	s.dir, err = filepath.EvalSymlinks(t.TempDir())
-	s.must(err)
-	s.src, s.out = filepath.Join(s.dir, "src"), filepath.Join(s.dir, "out")
+	s := &studio{desk: newDesk(t)}
+	s.src, s.out = filepath.Join(s.work, "src"), filepath.Join(s.work, "out")
 	s.must(os.Mkdir(s.src, 0o777))
-	s.useCache("cache")
 	return s
-}
-
-func (s *studio) useCache(name string) {
-	s.cache = filepath.Join(s.dir, name)
-	settings, err := client.LoadSettings(map[string]string{"dir": s.cache})
-	s.must(err)
-	program, err := exec.LookPath("spvd")
-	s.must(err)
-	daemon := &client.Client{Settings: settings, Program: program}
-	s.daemon = daemon
-	s.Cleanup(func() { s.must(daemon.Stop(context.Background())) })
-}
-
-func (s *studio) must(err error) {
-	s.Helper()
-	if err != nil {
-		s.Fatal(err)
-	}
-}
-
-func (s *studio) need(tools ...string) {
-	for _, tool := range tools {
-		if _, err := exec.LookPath(tool); err != nil {
-			s.lacks(tool)
-		}
-	}
-}
-
-func (s *studio) lacks(what string) {
-	if os.Getenv("CI") == "true" {
-		s.Fatalf("needs %s", what)
-	}
-	s.Skipf("needs %s", what)
-}
-
-func (s *studio) command(program string, args ...string) *exec.Cmd {
-	cmd := exec.CommandContext(s.Context(), program, args...)
-	cmd.Dir, cmd.Env = s.dir, append(os.Environ(), "SPVD_DIR="+s.cache)
-	return cmd
-}
-
-func (s *studio) run(program string, args ...string) {
-	s.Helper()
-	if output, err := s.command(program, args...).CombinedOutput(); err != nil {
-		s.Fatalf("%s %q: %v\n%s", program, args, err, output)
-	}
 }
 
 func (s *studio) watch() { s.run("spvd", "watch", "src", "--out", "out", "--detach") }
@@ -151,14 +98,6 @@ func (s *studio) expect(events <-chan client.Event, kind client.EventType, path 
 		s.Fatalf("got %+v, want %s %s", event, kind, path)
 	}
 	return event
-}
-
-func (s *studio) killDaemon() {
-	status, err := s.daemon.Status(s.Context())
-	s.must(err)
-	process, err := os.FindProcess(status.PID)
-	s.must(err)
-	s.must(process.Kill())
 }
 
 // shader returns a small fragment shader that writes serial to an output.
