@@ -25,13 +25,13 @@ func (d *decoder) placeInFunction(inst *Inst, words []uint32) error {
 	f, b := d.fn, d.block
 	switch {
 	case inst.Op == spirv.OpLine || inst.IsDebug(spirv.DebugLine):
-		d.setLoc(inst, d.scope)
+		return d.locate(inst, inst, d.scope)
 	case inst.IsDebug(spirv.DebugNoLine):
-		d.setLoc(nil, d.scope)
+		return d.locate(inst, nil, d.scope)
 	case inst.IsDebug(spirv.DebugScope):
-		d.setLoc(d.line, inst)
+		return d.locate(inst, d.line, inst)
 	case inst.IsDebug(spirv.DebugNoScope):
-		d.setLoc(d.line, nil)
+		return d.locate(inst, d.line, nil)
 	case b == nil:
 		return d.placeBetweenBlocks(inst)
 	case inst.Op == spirv.OpUndef:

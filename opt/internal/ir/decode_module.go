@@ -144,12 +144,24 @@ func (d *decoder) setLoc(line, scope *Inst) {
 	d.line, d.scope, d.loc = line, scope, d.m.NewLoc(line, scope)
 }
 
+// locate takes in an instruction that changes the source location. It is in no list, so Verify will not see it.
+func (d *decoder) locate(marker, line, scope *Inst) error {
+	marker.Flags |= removed // Nothing may use its result.
+	for _, arg := range marker.args {
+		if !isDefined(arg) || arg.Block != nil || arg.Has(removed) {
+			return errors.New("an operand is not a global that is defined before it")
+		}
+	}
+	d.setLoc(line, scope)
+	return nil
+}
+
 // placeInModule adds an instruction that stands outside functions.
 func (d *decoder) placeInModule(inst *Inst) error {
 	m := d.m
 	switch inst.Op {
 	case spirv.OpLine:
-		d.setLoc(inst, nil)
+		return d.locate(inst, inst, nil)
 	case spirv.OpFunction:
 		d.fn = &Function{Module: m, Def: inst}
 		d.fn.head.Fn, inst.Block = d.fn, &d.fn.head
