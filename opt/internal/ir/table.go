@@ -38,7 +38,9 @@ func (t *Table[T]) Set(inst *Inst, value T) {
 }
 
 func (t *Table[T]) grow(inst *Inst) {
-	t.slots = append(t.slots, make([]tableSlot[T], int(inst.ID)+1024)...)
+	slots := make([]tableSlot[T], int(inst.ID)*3/2+1024)
+	copy(slots, t.slots)
+	t.slots = slots
 }
 
 // Zeroed returns n zero values, in the memory of scratch if that is large enough.
