@@ -5,9 +5,8 @@ package spirv
 //go:generate go run ./gen $SPVD_REFERENCE/include/spirv/unified1
 
 import (
-	"cmp"
 	"fmt"
-	"slices"
+	"sort"
 	"strings"
 )
 
@@ -127,7 +126,8 @@ func (k Kind) IsID() bool { return kinds[k].Category == CategoryID }
 // Enumerant returns the enumerant of k with the given value, or nil.
 func (k Kind) Enumerant(value uint32) *Enumerant {
 	list := kinds[k].Enumerants
-	if i, ok := slices.BinarySearchFunc(list, value, func(e Enumerant, v uint32) int { return cmp.Compare(e.Value, v) }); ok {
+	// By index, since slices.BinarySearchFunc would copy each entry that it compares.
+	if i := sort.Search(len(list), func(i int) bool { return list[i].Value >= value }); i < len(list) && list[i].Value == value {
 		return &list[i]
 	}
 	return nil
@@ -147,7 +147,7 @@ func FindExtSet(name string) *ExtSet {
 // Instruction returns the grammar of the set's instruction with the given number, or nil.
 func (s *ExtSet) Instruction(number uint32) *Instruction {
 	list := s.Instructions
-	if i, ok := slices.BinarySearchFunc(list, number, func(in Instruction, n uint32) int { return cmp.Compare(in.Opcode, n) }); ok {
+	if i := sort.Search(len(list), func(i int) bool { return list[i].Opcode >= number }); i < len(list) && list[i].Opcode == number {
 		return &list[i]
 	}
 	return nil
