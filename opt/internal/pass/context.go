@@ -59,6 +59,7 @@ type Context struct {
 	growthLeft int             // How many more instructions inlining and unrolling may add.
 	uses       ir.Table[int32] // As counted by the last sweep.
 	folder     fold.Folder
+	measured   measurement
 
 	links      ir.Slab[link]
 	cloner     ir.Cloner
@@ -93,6 +94,7 @@ func (c *Context) Begin(ctx context.Context, options Options) {
 	c.ctx, c.Options, c.goal, c.current = ctx, options, onePass, nil
 	c.Warnings, c.Effects, c.Rewrites, c.LastRewrite = nil, c.Effects[:0], 0, Rewrite{}
 	c.growthLeft = maxGrowth + 4*c.M.Allocated()
+	c.measured = measurement{}
 	c.uses.Reset()
 	c.folder = fold.New(c.M, &c.uses, fold.Options{FastMath: options.FastMath, Skip: options.Skip})
 }
@@ -168,7 +170,16 @@ func (c *Context) sizeOf(f *ir.Function) int {
 	if f == nil {
 		return c.M.Size()
 	}
-	return f.Size()
+	if c.measured.f != f || c.measured.rewrites != c.Rewrites {
+		c.measured = measurement{f, c.Rewrites, f.Size()}
+	}
+	return c.measured.size
+}
+
+// measurement is the size of a function. It holds until the next rewrite.
+type measurement struct {
+	f              *ir.Function
+	rewrites, size int
 }
 
 func (c *Context) total() (sum Effect) {

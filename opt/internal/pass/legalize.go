@@ -25,6 +25,7 @@ var (
 	// remedies are for what the usual passes leave, the mildest first.
 	remedies = []*Pass{
 		FixStorageClasses,
+		TrimLanes,
 		LoopConstants,
 		FixInterpolation,
 		{Name: prepareImageAtomics.Name, Function: pointAtImages},

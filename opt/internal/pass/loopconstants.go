@@ -19,7 +19,7 @@ type propagator struct {
 	reached []bool // By block order.
 }
 
-// maxGuesses bounds the tries, each of which walks the whole function.
+// maxGuesses bounds the tries, each of which may walk the whole function.
 const maxGuesses = 6
 
 func findLoopConstants(c *Context, f *ir.Function) {
@@ -64,6 +64,10 @@ func (p *propagator) runOnConstants(f *ir.Function) {
 	p.value.Reset()
 	p.assumed, p.reached = p.assumed[:0], ir.Zeroed(p.reached, len(f.Blocks))
 	for _, b := range f.Blocks {
+		if p.goal != onePass && b.Loop == nil && !b.IsLoop() {
+			p.reached[b.Order] = true // The simplifier has found all that is known here.
+			continue
+		}
 		reached := b.Order == 0
 		for _, pred := range b.Preds {
 			reached = reached || p.isTaken(pred, b)

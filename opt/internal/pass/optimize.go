@@ -30,9 +30,7 @@ func optimizeFor(g goal, policy inlinePolicy) *Pass {
 		c.Run(Localize)
 		for _, f := range c.M.Functions {
 			if len(f.Blocks) > 0 {
-				if c.settle(f, maxRounds); c.run(LoopConstants, f) {
-					c.settle(f, maxRounds)
-				}
+				c.polish(f)
 			}
 		}
 		c.Run(SweepFunctions)
@@ -50,13 +48,29 @@ func (c *Context) aimFor(g goal) (restore func()) {
 	return func() { c.goal, c.folder.Thrifty = old, old != onePass }
 }
 
+// polish settles f, and again whenever one of the passes that cost much and seldom apply has changed it.
+func (c *Context) polish(f *ir.Function) {
+	for range maxRounds {
+		if c.settle(f, maxRounds); !c.run(TrimLanes, f) && !c.run(LoopConstants, f) {
+			return
+		}
+	}
+	c.run(Sweep, f)
+}
+
 // settle repeats the passes on f until they have nothing left to do, or for that many rounds.
 func (c *Context) settle(f *ir.Function, rounds int) {
-	round := [...]*Pass{Split, Promote, Simplify, Sweep, TrimLanes, Restructure, MergeBlocks, ConvertIfs, Unroll, PropagateArrays}
+	round := [...]*Pass{Split, Promote, Simplify, Sweep, Restructure, MergeBlocks, ConvertIfs, Unroll, PropagateArrays}
 	firstSweep := slices.Index(round[:], Sweep) // It counts the uses that some rules wait for.
-	idle := 0                                   // Passes in a row that changed nothing.
+	idle := 0                                   // Passes in a row that have nothing left to do.
 	for i := 0; i < rounds*len(round) && idle < len(round); i++ {
-		if idle++; c.run(round[i%len(round)], f) || i == firstSweep {
+		p := round[i%len(round)]
+		switch changed := c.run(p, f) || i == firstSweep; {
+		case !changed:
+			idle++
+		case p == Simplify || p == Sweep: // These follow up their own changes.
+			idle = 1
+		default:
 			idle = 0
 		}
 	}

@@ -58,7 +58,7 @@ func simplify(c *Context, f *ir.Function, j jobs) {
 		j &^= jobsByName[name]
 	}
 	s.Context, s.jobs = c, j
-	s.values.Reset(f.Size() * 2 / 3)
+	s.values.Reset(c.sizeOf(f) * 2 / 3)
 	s.facts.Reset()
 	s.memory.begin(c.M, f)
 	for _, b := range f.DomOrder {
