@@ -3,6 +3,7 @@
 package opt_test
 
 import (
+	"fmt"
 	"math"
 	"runtime"
 	"runtime/debug"
@@ -13,19 +14,22 @@ import (
 	"github.com/spvd/spvd/opt"
 )
 
-// BenchmarkScaling reports how many times the CPU time and the memory -O takes for ten times the input.
+// BenchmarkScaling reports how many times the CPU time and the memory -O takes for ten times
+// the input. It steps through the sizes of each shape, since one step leaves the processor's cache.
 func BenchmarkScaling(b *testing.B) {
 	for _, s := range shapes {
-		b.Run(s.name, func(b *testing.B) {
-			small, large := newCost(b, s.module(b, s.n)), newCost(b, s.module(b, 10*s.n))
-			for b.Loop() {
-				small.measure(b)
-				large.measure(b)
-			}
-			b.ReportMetric(float64(large.time)/float64(small.time), "x-cpu")
-			b.ReportMetric(float64(large.bytes)/float64(small.bytes), "x-memory")
-			b.ReportMetric(float64(large.time), "ns/op")
-		})
+		for n := s.n / 10; n < s.largest; n *= 10 {
+			b.Run(fmt.Sprintf("%s/%d-%d", s.name, n, 10*n), func(b *testing.B) {
+				small, large := newCost(b, s.module(b, n)), newCost(b, s.module(b, 10*n))
+				for b.Loop() {
+					small.measure(b)
+					large.measure(b)
+				}
+				b.ReportMetric(float64(large.time)/float64(small.time), "x-cpu")
+				b.ReportMetric(float64(large.bytes)/float64(small.bytes), "x-memory")
+				b.ReportMetric(float64(large.time), "ns/op")
+			})
+		}
 	}
 }
 
@@ -57,8 +61,10 @@ func (c *cost) measure(b *testing.B) {
 	c.time = min(c.time, cpuTime(b)-start)
 	runtime.ReadMemStats(&after)
 	c.bytes = min(c.bytes, after.TotalAlloc-before.TotalAlloc)
-	if err != nil || len(result.Warnings) > 0 {
-		b.Fatal(err, result)
+	if err != nil {
+		b.Fatal(err)
+	} else if len(result.Warnings) > 0 {
+		b.Fatal(result.Warnings)
 	}
 }
 

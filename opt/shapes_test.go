@@ -13,7 +13,8 @@ import (
 // In repeated text # stands for the number of the copy, and @ for the next number.
 type shape struct {
 	name      string
-	n         int // The smaller of the two sizes that are compared.
+	n         int // A size at which the module is a few hundred kilobytes.
+	largest   int // The last of n, 10n and 100n that the limits of SPIR-V and of inlining allow.
 	globals   func(n int) string
 	body      func(n int) string // Of main, which has %x, a local, and %v0, an input.
 	functions func(n int) string
@@ -62,48 +63,48 @@ func helper(suffix, body string) string {
 }
 
 var shapes = []shape{
-	{name: "long-block", n: 5000, body: each(step)},
-	{name: "many-stores", n: 5000, body: each(step + effect)},
-	{name: "many-branches", n: 1000, body: each(openIf + step + effect + closeIf)},
-	{name: "many-selects", n: 1000, body: each(openIf + step + closeIf)},
-	{name: "many-loops", n: 1000, body: each(openLoop + closeLoop)},
-	{name: "nested-branches", n: 100, body: func(n int) string { return nest(n, openIf+step+effect, closeIf) }},
-	{name: "nested-loops", n: 100, body: func(n int) string { return nest(n, openLoop, closeLoop) }},
-	{name: "many-breaks", n: 1000, body: func(n int) string {
+	{name: "long-block", n: 5000, largest: 500000, body: each(step)},
+	{name: "many-stores", n: 5000, largest: 500000, body: each(step + effect)},
+	{name: "many-branches", n: 1000, largest: 100000, body: each(openIf + step + effect + closeIf)},
+	{name: "many-selects", n: 1000, largest: 100000, body: each(openIf + step + closeIf)},
+	{name: "many-loops", n: 1000, largest: 100000, body: each(openLoop + closeLoop)},
+	{name: "nested-branches", n: 100, largest: 1000, body: func(n int) string { return nest(n, openIf+step+effect, closeIf) }},
+	{name: "nested-loops", n: 100, largest: 1000, body: func(n int) string { return nest(n, openLoop, closeLoop) }},
+	{name: "many-breaks", n: 1000, largest: 10000, body: func(n int) string {
 		return strings.ReplaceAll(openLoop, "#", "_") + repeat(n, step+openIf+"OpBranch %m_\n%m# = OpLabel") + strings.ReplaceAll(closeLoop, "#", "_")
 	}},
-	{name: "large-switch", n: 1000, body: func(n int) string {
+	{name: "large-switch", n: 1000, largest: 10000, body: func(n int) string {
 		return "OpSelectionMerge %end None\nOpSwitch %v0 %end " + repeat(n, "# %case#") + repeat(n, "%case# = OpLabel\n"+step+"OpBranch %end") + "%end = OpLabel\n"
 	}},
 	{
-		name: "many-calls", n: 1000, body: each("%r# = OpFunctionCall %void %f0 %x %v0"),
+		name: "many-calls", n: 1000, largest: 10000, body: each("%r# = OpFunctionCall %void %f0 %x %v0"),
 		functions: func(int) string { return repeat(1, helper("#", openIf+"OpReturn\n%m# = OpLabel\n"+step+effect)) },
 	},
 	{
-		name: "many-functions", n: 1000, body: each("%r# = OpFunctionCall %void %f# %x %v0"),
+		name: "many-functions", n: 1000, largest: 100000, body: each("%r# = OpFunctionCall %void %f# %x %v0"),
 		functions: each(helper("#", openIf+step+effect+closeIf)),
 	},
 	{
-		name: "nested-calls", n: 1000, body: func(int) string { return "%r = OpFunctionCall %void %f0 %x %v0\n" },
+		name: "nested-calls", n: 1000, largest: 100000, body: func(int) string { return "%r = OpFunctionCall %void %f0 %x %v0\n" },
 		functions: func(n int) string {
 			return repeat(n, helper("#", step+"%r# = OpFunctionCall %void %f@ %x %v0\n")) + helper(strconv.Itoa(n), "")
 		},
 	},
 	{
-		name: "many-returns", n: 1000, body: func(int) string { return "%r = OpFunctionCall %void %f0 %x %v0\n" },
+		name: "many-returns", n: 1000, largest: 10000, body: func(int) string { return "%r = OpFunctionCall %void %f0 %x %v0\n" },
 		functions: func(n int) string { return helper("0", repeat(n, step+openIf+"OpReturn\n%m# = OpLabel")) },
 	},
-	{name: "many-variables", n: 1000, body: func(n int) string {
+	{name: "many-variables", n: 1000, largest: 100000, body: func(n int) string {
 		return repeat(n, "%y# = OpVariable %local Function") + repeat(n, "OpStore %y# %v0") +
 			repeat(n, openIf+step+effect+"OpStore %y# %d#\n"+closeIf) +
 			repeat(n, "%p# = OpLoad %uint %y#\n%q# = OpLoad %uint %x\n%s# = OpIMul %uint %p# %q#\nOpStore %x %s#")
 	}},
 	{
-		name: "many-privates", n: 1000, globals: each("%y# = OpVariable %private Private"),
+		name: "many-privates", n: 1000, largest: 100000, globals: each("%y# = OpVariable %private Private"),
 		body: each(step + "OpStore %y# %d#\n%p# = OpLoad %uint %y#\nOpStore %out %p#"),
 	},
 	{
-		name: "constant-table", n: 5000,
+		name: "constant-table", n: 5000, largest: 50000,
 		globals: func(n int) string {
 			return repeat(n+1, "%k# = OpConstant %uint #") + fmt.Sprintf("%%array = OpTypeArray %%uint %%k%d\n", n) +
 				"%table = OpConstantComposite %array " + repeat(n, "%k#") + "%local_array = OpTypePointer Function %array\n"
