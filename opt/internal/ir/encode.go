@@ -31,7 +31,7 @@ func (m *Module) Encode(idLimit uint32) (spirv.Binary, error) {
 	e.ids.Reset()
 	e.written.Reset()
 	e.m, e.lastID, e.tooLong = m, 0, spirv.OpNop
-	e.names, e.decorations, e.body = e.names[:0], e.decorations[:0], e.body[:0]
+	e.names, e.decorations, e.body = e.names[:0], e.decorations[:0], slices.Grow(e.body[:0], len(m.decoder.words))
 	e.loc, e.line, e.scope = nil, nil, nil
 
 	e.preamble()

@@ -37,8 +37,13 @@ func (t *Table[T]) Set(inst *Inst, value T) {
 	t.slots[inst.ID] = tableSlot[T]{t.age, value}
 }
 
+// grow makes room for inst, and at once for its whole module where that is known.
 func (t *Table[T]) grow(inst *Inst) {
-	slots := make([]tableSlot[T], int(inst.ID)*3/2+1024)
+	last := inst.ID
+	if inst.Block != nil && inst.Block.Fn != nil {
+		last = max(last, inst.Block.Fn.Module.lastID)
+	}
+	slots := make([]tableSlot[T], int(last)*3/2+1024)
 	copy(slots, t.slots)
 	t.slots = slots
 }
