@@ -50,8 +50,7 @@ func newCost(b *testing.B, module []byte) *cost {
 }
 
 func (c *cost) measure(b *testing.B) {
-	runtime.GC()         // Two collections empty the pool of workspaces.
-	debug.FreeOSMemory() // Both sizes start without pages, as a new process does.
+	debug.FreeOSMemory() // Both sizes start without a workspace or pages, as a new process does.
 	// The small module would end before the first collection, and the large one pay for all.
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
 	var before, after runtime.MemStats

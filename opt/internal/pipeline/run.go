@@ -8,7 +8,6 @@ import (
 	"runtime"
 	"slices"
 	"strings"
-	"sync"
 	"time"
 
 	"github.com/spvd/spvd/opt/internal/ir"
@@ -30,12 +29,6 @@ type Result struct {
 type faultError struct{ cause string }
 
 func (e *faultError) Error() string { return "internal fault: " + e.cause }
-
-// workspaces keeps the memory of finished runs. Nothing in it bears on a later result.
-var workspaces = sync.Pool{New: func() any { return &pass.Context{M: new(ir.Module)} }}
-
-// maxPooled is the most instructions that a workspace may have held and still be kept.
-const maxPooled = 1 << 19
 
 // Run carries out the plan. Where the module is beyond the optimizer, no pass
 // runs and the result has a warning, unless the flags require one to run.
@@ -85,12 +78,12 @@ func (p *Plan) checkVersion(module []byte) error {
 }
 
 func (p *Plan) optimize(ctx context.Context, module []byte) (*Result, error) {
-	c := workspaces.Get().(*pass.Context)
+	c := takeWorkspace()
 	result, err := p.smallest(ctx, c, module)
 	var unsupported *spirv.UnsupportedError
 	var fault *faultError
-	if !errors.As(err, &fault) && c.M.Allocated() <= maxPooled {
-		workspaces.Put(c)
+	if !errors.As(err, &fault) {
+		keepWorkspace(c)
 	}
 	if fault == nil && !errors.As(err, &unsupported) || p.requiresChange() {
 		return result, err
