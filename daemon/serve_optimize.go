@@ -31,7 +31,7 @@ func (s *server) serveOptimize(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	module, err := readBody(w, r, opt.MaxModuleSize)
+	module, err := readBody(w, r, new(bytes.Buffer), opt.MaxModuleSize)
 	if err != nil {
 		return err
 	}
@@ -56,7 +56,8 @@ func (s *server) serveOptimize(w http.ResponseWriter, r *http.Request) error {
 // serveBatch answers many jobs as they finish. Each module, in both directions,
 // follows a line of JSON that gives its size.
 func (s *server) serveBatch(w http.ResponseWriter, r *http.Request) error {
-	body, err := readBody(w, r, maxBatchBytes)
+	buffer := batchBuffers.Get().(*bytes.Buffer)
+	body, err := readBody(w, r, buffer, maxBatchBytes)
 	if err != nil {
 		return err
 	}
@@ -70,6 +71,7 @@ func (s *server) serveBatch(w http.ResponseWriter, r *http.Request) error {
 
 	var mu sync.Mutex
 	out := bufio.NewWriterSize(w, 64<<10)
+	onlyHits := true
 	serve := func(index int) {
 		reply := client.BatchResult{Index: index}
 		if a, err := s.optimize(r.Context(), requests[index]); err != nil {
@@ -82,6 +84,7 @@ func (s *server) serveBatch(w http.ResponseWriter, r *http.Request) error {
 		_ = json.NewEncoder(out).Encode(reply) // Writes fail only if the client has gone.
 		_, _ = out.Write(reply.Module)
 		if reply.Cache != client.Hit { // The next may be a while.
+			onlyHits = false
 			_ = out.Flush()
 			_ = http.NewResponseController(w).Flush()
 		}
@@ -96,8 +99,14 @@ func (s *server) serveBatch(w http.ResponseWriter, r *http.Request) error {
 	}
 	misses.Wait()
 	_ = out.Flush()
+	if onlyHits { // Any other job may outlive this request, and still read its module.
+		batchBuffers.Put(buffer)
+	}
 	return nil
 }
+
+// batchBuffers spares a batch of hits fresh memory, which costs more than the look-ups.
+var batchBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
 func splitBatch(body []byte) ([]request, error) {
 	var requests []request
@@ -183,9 +192,10 @@ func readQuery(r *http.Request, known ...string) (url.Values, error) {
 	return query, nil
 }
 
-func readBody(w http.ResponseWriter, r *http.Request, limit int64) ([]byte, error) {
+func readBody(w http.ResponseWriter, r *http.Request, body *bytes.Buffer, limit int64) ([]byte, error) {
 	if r.ContentLength <= limit {
-		body := bytes.NewBuffer(make([]byte, 0, r.ContentLength+bytes.MinRead))
+		body.Reset()
+		body.Grow(int(r.ContentLength) + bytes.MinRead)
 		_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, limit))
 		if err == nil {
 			return body.Bytes(), nil

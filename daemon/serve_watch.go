@@ -51,7 +51,7 @@ func (s *server) optimizeWatched(ctx context.Context, r mirror.Request) (mirror.
 // serveWatch begins a watch, and replies with a line of JSON for each client.WatchUpdate.
 // Unless the watch is detached, it lasts as long as the request.
 func (s *server) serveWatch(w http.ResponseWriter, r *http.Request) error {
-	body, err := readBody(w, r, 1<<20)
+	body, err := readBody(w, r, new(bytes.Buffer), 1<<20)
 	if err != nil {
 		return err
 	}
