@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"crypto/sha256"
 	"debug/buildinfo"
 	"errors"
 	"fmt"
@@ -12,6 +11,8 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+
+	"github.com/cespare/xxhash/v2"
 )
 
 const modulePath = "github.com/spvd/spvd"
@@ -68,9 +69,9 @@ func identify(path string) (string, fs.FileInfo, error) {
 			return version, info, nil
 		}
 	}
-	hash := sha256.New()
+	hash := xxhash.New() // The start waits for it, and SHA-256 would take most of that time.
 	_, err = io.Copy(hash, file)
-	return fmt.Sprintf("sha256:%.16x", hash.Sum(nil)), info, err
+	return fmt.Sprintf("xxh64:%016x", hash.Sum64()), info, err
 }
 
 // identityOf returns the identity of another executable, or "" if it is no longer as stamped.
