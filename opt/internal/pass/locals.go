@@ -1,0 +1,67 @@
+package pass
+
+import (
+	"slices"
+
+	"github.com/spvd/spvd/opt/internal/ir"
+	"github.com/spvd/spvd/opt/internal/spirv"
+)
+
+// This file has what the passes on local variables share.
+
+// exposeCopies spells out the copies of and through pointers to locals, so that other code need know only loads and stores.
+func (c *Context) exposeCopies(f *ir.Function) {
+	for inst := range f.All() {
+		switch {
+		case inst.Op == spirv.OpCopyObject && inst.Arg(0).Root().IsLocal() && c.rewrite("pointer-copy"):
+			inst.ReplaceWith(inst.Arg(0))
+		case inst.Op == spirv.OpCopyMemory && len(inst.Lits) == 0:
+			to, from := inst.Arg(0), inst.Arg(1)
+			if (to.Root().IsLocal() || from.Root().IsLocal()) && to.Pointee() == from.Pointee() && c.rewrite("memory-copy") {
+				c.M.Become(inst, spirv.OpStore, to, c.M.Emit(inst, spirv.OpLoad, from.Pointee(), from))
+			}
+		}
+	}
+}
+
+func pointsIntoFunction(value *ir.Inst) bool {
+	return value.Type != nil && value.Type.Op == spirv.OpTypePointer && value.Type.Storage() == spirv.StorageClassFunction
+}
+
+// findAggregateUsers fills c.users for the pointers to locals, and for loaded aggregates.
+func (c *Context) findAggregateUsers(f *ir.Function) {
+	c.users.Reset()
+	for inst := range f.All() {
+		for _, arg := range inst.Args() {
+			switch {
+			case (arg.Op == spirv.OpLoad || arg.Op == spirv.OpCompositeExtract) && arg.Type.IsAggregate(),
+				arg.IsLocal() && arg.Pointee().IsAggregate(),
+				arg.Op.IsAccessChain() && pointsIntoFunction(arg):
+				c.addUser(arg, inst)
+			}
+		}
+	}
+}
+
+// hasMovableDecorations tells whether all decorations of a local variable hold for its parts and its value too.
+func hasMovableDecorations(v *ir.Inst) bool {
+	for n := range v.Notes.All() {
+		if !n.IsName() && !slices.Contains(movableDecorations, n.Lits[0]) {
+			return false
+		}
+	}
+	return true
+}
+
+var movableDecorations = []uint32{
+	spirv.DecorationAliasedPointer, spirv.DecorationRestrictPointer, spirv.DecorationInvariant, spirv.DecorationRestrict,
+	spirv.DecorationAlignment, spirv.DecorationAlignmentId, spirv.DecorationMaxByteOffset, spirv.DecorationNonWritable,
+}
+
+// isPlainAccess tells whether inst loads or stores through pointer, and may be removed or taken apart.
+func isPlainAccess(inst, pointer *ir.Inst) bool {
+	if inst.Op != spirv.OpLoad && (inst.Op != spirv.OpStore || inst.Arg(1) == pointer) {
+		return false
+	}
+	return inst.NumArgs() <= 2 && inst.Arg(0) == pointer && (len(inst.Lits) == 0 || inst.Lits[0]&spirv.MemoryAccessVolatile == 0)
+}
