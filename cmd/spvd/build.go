@@ -79,6 +79,7 @@ func runJobs(cmd *cobra.Command, jobs []job, errs ...error) error {
 	}
 	b := &builder{daemon: daemon, folder: folder, progress: newProgress(len(jobs), errs)}
 	daemon.Notify = b.progress.warn
+	collectGarbageLazily()
 	inParallel(runtime.GOMAXPROCS(0)+1, slices.Collect(slices.Chunk(jobs, batchJobs)), func(buffer *bytes.Buffer, jobs []job) {
 		b.build(cmd.Context(), buffer, jobs)
 	})
@@ -94,7 +95,6 @@ type builder struct {
 
 // build reads jobs into buffer, and sends them in one batch unless they are large.
 func (b *builder) build(ctx context.Context, buffer *bytes.Buffer, jobs []job) {
-	buffer.Grow(2 * batchBytes)
 	var batch []job
 	var requests []client.Job
 	for _, j := range jobs {
@@ -125,7 +125,6 @@ func (b *builder) send(ctx context.Context, batch []job, requests []client.Job) 
 	}
 	if len(batch) > 0 && !b.daemonLost.Load() {
 		if err := b.daemon.OptimizeAll(ctx, requests, finish); err != nil && !b.daemonLost.Swap(true) {
-			collectGarbageLazily()
 			b.progress.warn(fmt.Sprintf("%v; optimizing without the cache", err))
 		}
 	}

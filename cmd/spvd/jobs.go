@@ -60,10 +60,10 @@ func inParallel[Item any](goroutines int, items []Item, work func(*bytes.Buffer,
 	var workers sync.WaitGroup
 	for range min(goroutines, len(items)) {
 		workers.Go(func() {
-			var buffer bytes.Buffer
+			buffer := bytes.NewBuffer(make([]byte, 0, 2<<20)) // Unlike Grow, this touches no page.
 			for next := int(taken.Add(1)); next <= len(items); next = int(taken.Add(1)) {
 				buffer.Reset()
-				work(&buffer, items[next-1])
+				work(buffer, items[next-1])
 			}
 		})
 	}
