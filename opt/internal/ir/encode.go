@@ -14,6 +14,7 @@ type encoder struct {
 	ids     Table[uint32]
 	written Table[bool]
 	lastID  uint32
+	owed    int      // Ids given out, less definitions written.
 	tooLong spirv.Op // An instruction that does not fit, if any.
 
 	head, names, decorations, body []uint32
@@ -30,7 +31,7 @@ func (m *Module) Encode(idLimit uint32) (spirv.Binary, error) {
 	e := &m.encoder
 	e.ids.Reset()
 	e.written.Reset()
-	e.m, e.lastID, e.tooLong = m, 0, spirv.OpNop
+	e.m, e.lastID, e.owed, e.tooLong = m, 0, 0, spirv.OpNop
 	e.names, e.decorations, e.body = e.names[:0], e.decorations[:0], slices.Grow(e.body[:0], len(m.decoder.words))
 	e.loc, e.line, e.scope = nil, nil, nil
 
@@ -56,6 +57,8 @@ func (m *Module) Encode(idLimit uint32) (spirv.Binary, error) {
 	switch {
 	case e.tooLong != spirv.OpNop:
 		return spirv.Binary{}, unsupported("the result has an %v of more than %d words", e.tooLong, spirv.MaxWords)
+	case e.owed != 0: // Verify does not look at every place that can name an id.
+		return spirv.Binary{}, unsupported("the result would use an id that it does not define")
 	case e.head[3] > idLimit:
 		return spirv.Binary{}, fmt.Errorf("the result's id bound %d passes the limit of %d", e.head[3], idLimit)
 	}
@@ -96,8 +99,15 @@ func (e *encoder) id(inst *Inst) uint32 {
 	if id == 0 {
 		id = e.newID()
 		e.ids.Set(inst, id)
+		e.owed++
 	}
 	return id
+}
+
+// result returns the id of inst for its definition.
+func (e *encoder) result(inst *Inst) uint32 {
+	e.owed--
+	return e.id(inst)
 }
 
 func (e *encoder) newID() uint32 {
@@ -124,7 +134,7 @@ func (e *encoder) words(op spirv.Op, operands ...uint32) {
 func (e *encoder) inst(inst *Inst) {
 	var id uint32
 	if inst.Type != nil || inst.Op.Info().HasResult {
-		id = e.id(inst)
+		id = e.result(inst)
 		if inst.Notes != nil || inst.Has(Qualifiers) {
 			e.annotate(id, inst.Flags, inst.Notes)
 		}

@@ -42,7 +42,7 @@ func (e *encoder) block(b *Block) {
 }
 
 func (e *encoder) phi(phi *Inst) {
-	id, start := e.id(phi), len(e.body)
+	id, start := e.result(phi), len(e.body)
 	e.annotate(id, phi.Flags, phi.Notes)
 	e.body = append(e.body, 0, e.id(phi.Type), id)
 	for i, arg := range phi.Args() {
