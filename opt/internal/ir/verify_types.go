@@ -91,8 +91,9 @@ func (f *Function) verifyTypes(inst *Inst) error {
 		args = args[1:]
 	}
 	if op <= spirv.OpReturnValue || op == spirv.OpCopyLogical {
-		for _, arg := range args {
-			if arg.Type == nil {
+		for i, arg := range args {
+			// A function has the type of its result, but can only be called.
+			if arg.Type == nil || arg.Op == spirv.OpFunction && (op != spirv.OpFunctionCall || i > 0) {
 				return errNoValue
 			}
 		}
