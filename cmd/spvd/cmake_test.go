@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"testing"
+	"time"
 )
 
 var cmakeStep = regexp.MustCompile(`(Compiling|Optimizing) \S+`)
@@ -36,7 +37,12 @@ func testCMakeModule(s *studio, generator, compiler string) {
 		s.must(err)
 		return content
 	}
-	write := func(name string, content []byte) { s.must(os.WriteFile(filepath.Join(source, name), content, 0o666)) }
+	write := func(name string, content []byte) {
+		path := filepath.Join(source, name)
+		s.must(os.WriteFile(path, content, 0o666))
+		// The file system's clock is coarse: an edit could seem as old as the build just before it.
+		s.must(os.Chtimes(path, time.Time{}, time.Now()))
+	}
 	write("mesh.vert.spv", read(samples, "mesh.vert.spv"))
 	compiler, err := exec.LookPath(compiler)
 	s.must(err)
