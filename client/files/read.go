@@ -1,0 +1,96 @@
+package files
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"time"
+)
+
+var (
+	// ErrNotRegular refuses a folder, pipe, socket or device where a file is wanted.
+	ErrNotRegular = errors.New("not a regular file")
+	// ErrTooLarge refuses a file that is past the reader's limit.
+	ErrTooLarge = errors.New("file too large")
+)
+
+// Open opens a regular file for reading. It never waits for a pipe's writer, and
+// lets others write, rename and delete the file meanwhile.
+func Open(path string) (*os.File, error) {
+	file, _, err := openRegular(path)
+	return file, err
+}
+
+func openRegular(path string) (file *os.File, size int64, err error) {
+	if file, err = openShared(path); err != nil {
+		return nil, 0, err
+	}
+	info, err := file.Stat()
+	if err == nil && !isRegular(info.Mode()) {
+		err = ErrNotRegular
+	}
+	if err != nil {
+		file.Close()
+		return nil, 0, failure("open", path, err)
+	}
+	return file, info.Size(), nil
+}
+
+// isRegular counts in the placeholders of OneDrive and of virtual checkouts, which Go calls irregular.
+func isRegular(mode fs.FileMode) bool { return mode.Type()&^fs.ModeIrregular == 0 }
+
+// Read returns what a regular file holds, unless that is more than limit bytes.
+func Read(path string, limit int64) ([]byte, error) {
+	file, size, err := openRegular(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	if size > limit {
+		return nil, failure("read", path, ErrTooLarge)
+	}
+	content := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	if size, err = content.ReadFrom(io.LimitReader(file, limit+1)); err != nil {
+		return nil, err
+	} else if size > limit {
+		return nil, failure("read", path, ErrTooLarge)
+	}
+	return content.Bytes(), nil
+}
+
+// Holds tells whether path is a regular file with exactly this content.
+func Holds(path string, content []byte) bool {
+	found, err := Read(path, int64(len(content)))
+	return err == nil && bytes.Equal(found, content)
+}
+
+// Stamp is the part of a file's status that changes when it is written or replaced,
+// even if its size and time are kept.
+type Stamp struct {
+	Size           int64
+	Modified       int64 // In nanoseconds since 1970.
+	Changed        int64 // Likewise. Tools that restore a file's time cannot restore this one.
+	Device, Number uint64
+	Regular        bool
+	Folder         bool
+}
+
+// StampOf returns the stamp of what path leads to.
+func StampOf(path string) (Stamp, error) {
+	stamp, err := stampOf(path)
+	return stamp, failure("stat", path, err)
+}
+
+// SameFile tells whether two stamps are of one file or folder, whatever was written in between.
+func (s Stamp) SameFile(other Stamp) bool {
+	return s.Device == other.Device && s.Number == other.Number
+}
+
+// Recent tells whether a write at the time now could leave the stamp as it is,
+// because the file system's clock need not have stepped since the last one.
+func (s Stamp) Recent(now time.Time) bool {
+	const coarsestClock = 2 * time.Second // That of FAT.
+	return now.Sub(time.Unix(0, s.Changed)).Abs() <= coarsestClock
+}
