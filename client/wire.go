@@ -23,7 +23,9 @@ type Outcome string
 const (
 	Hit       Outcome = "hit"    // From the local store, or from an equal request in progress.
 	RemoteHit Outcome = "remote" // From the team tier.
-	Miss      Outcome = "miss"   // From the optimizer.
+	Miss      Outcome = "miss"   // From the optimizer or the compiler.
+
+	Bypassed Outcome = "bypassed" // Only in an Explanation: the real compiler ran, uncached.
 )
 
 // Error is the daemon's refusal of a request.
@@ -57,7 +59,15 @@ type Counters struct {
 	Misses          int64   `json:"misses"`
 	Failures        int64   `json:"failures"`
 	OptimizeSeconds float64 `json:"optimize_seconds"`
-	SavedSeconds    float64 `json:"saved_seconds"` // What the hits took when they were optimized.
+	SavedSeconds    float64 `json:"saved_seconds"` // What the hits took when they were computed.
+
+	CompileHits       int64            `json:"compile_hits"`
+	CompileRemoteHits int64            `json:"compile_remote_hits"`
+	CompileMisses     int64            `json:"compile_misses"`
+	CompileFailures   int64            `json:"compile_failures"`
+	CompileBypassed   int64            `json:"compile_bypassed"`         // Calls that ran the real program uncached,
+	BypassReasons     map[string]int64 `json:"bypass_reasons,omitempty"` // and why.
+	CompileSeconds    float64          `json:"compile_seconds"`
 }
 
 // Stats are the size of the cache and the counters since the daemon started.
@@ -77,6 +87,7 @@ type Stats struct {
 // Explanation describes the last request for a file.
 type Explanation struct {
 	Path        string       `json:"path"`
+	Step        string       `json:"step"` // "compile" or "optimize".
 	Time        time.Time    `json:"time"`
 	Flags       []string     `json:"flags"`
 	Cache       Outcome      `json:"cache,omitempty"` // Empty if the request failed.
@@ -84,6 +95,8 @@ type Explanation struct {
 	BytesBefore int          `json:"bytes_before"`
 	BytesAfter  int          `json:"bytes_after"`
 	Passes      []PassEffect `json:"passes"` // Empty once the result has left the cache.
+
+	Then *Explanation `json:"then,omitempty"` // The optimization that followed a compile.
 }
 
 // PassEffect is what all runs of one pass did to a module.

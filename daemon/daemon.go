@@ -1,7 +1,5 @@
-// Package daemon is the spvd server: a cache and a pool of workers behind an HTTP
+// Package daemon is the spvd server: a cache, workers and watches behind an HTTP
 // API on a Unix socket.
-//
-// A request's way is routes.go, optimize.go, flights.go, pool.go and back.
 package daemon
 
 import (
@@ -20,7 +18,9 @@ import (
 	"gopkg.in/natefinch/lumberjack.v2"
 
 	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/daemon/internal/engine"
 	"github.com/spvd/spvd/daemon/internal/events"
+	"github.com/spvd/spvd/daemon/internal/state"
 	"github.com/spvd/spvd/daemon/internal/watches"
 	"github.com/spvd/spvd/opt"
 	"github.com/spvd/spvd/store"
@@ -41,15 +41,13 @@ type server struct {
 	build   *build
 	claim   *claim
 	store   *store.Store
-	team    *store.Team // Nil if there is no team tier.
-	history *history
+	state   *state.State
+	engine  *engine.Engine
+	ownTeam engine.Team // The one in the daemon's own settings.
 	watches *watches.Registry
 	events  *events.Hub
 
 	optimizer func(context.Context, []byte, *opt.Config) (*opt.Result, error)
-	flights   flights
-	pool      pool
-	pace      pace
 	activity  activity
 
 	stopping    context.Context // Ends when shutdown begins, with the reason as its cause.
@@ -77,8 +75,6 @@ func newServer(settings *client.Settings) (_ *server, err error) {
 	if s.options, err = readOptions(settings); err != nil {
 		return nil, err
 	}
-	s.pool.size = s.workers
-	s.flights.byKey = map[store.Key]*flight{}
 	s.stopping, s.beginStop = context.WithCancelCause(context.Background())
 	s.build, err = runningBuild()
 	return s, err
@@ -100,18 +96,22 @@ func (s *server) serve(ctx context.Context, settings *client.Settings, echo io.W
 	}
 	s.log = slog.New(slog.NewTextHandler(logTo, nil))
 
-	if s.remote != "" {
-		if s.team, err = store.OpenTeam(s.remote, store.TeamOptions{Logger: s.log}); err != nil {
-			return err
-		}
-		defer s.finishUploads()
-	}
 	if s.store, err = store.Open(s.dir, store.Options{MaxSize: s.maxSize, Logger: s.log}); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.store.Close()) }()
-	s.history = loadHistory(filepath.Join(s.dir, "history"))
-	defer s.saveHistory()
+	if s.state, err = state.Open(s.dir, s.log); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, s.state.Close()) }()
+	s.engine = engine.New(engine.Options{
+		Dir: s.dir, Store: s.store, State: s.state, Log: s.log, Optimizer: s.optimizer, Identity: s.build.identity,
+		Workers: s.workers, JobTimeout: s.jobTimeout, TeamWait: s.remoteWait,
+	})
+	defer s.closeEngine()
+	if s.ownTeam, err = s.engine.Team(s.remote); err != nil {
+		return err
+	}
 	return s.run(ctx)
 }
 
@@ -160,7 +160,7 @@ func (s *server) keepHouse(ctx context.Context) {
 		case <-ctx.Done():
 			s.stop(context.Cause(ctx))
 		case <-saves:
-			s.saveHistory()
+			s.engine.SaveHistory()
 		case <-checks:
 			if !s.claim.stands() {
 				s.stop(errors.New("its folder or socket was removed"))
@@ -171,18 +171,10 @@ func (s *server) keepHouse(ctx context.Context) {
 	}
 }
 
-func (s *server) saveHistory() {
-	if err := s.history.save(); err != nil && s.claim.holdsFolder() {
-		s.log.Warn("cannot save the history", "error", err)
-	}
-}
-
-func (s *server) finishUploads() {
+func (s *server) closeEngine() {
 	ctx, cancel := context.WithTimeout(context.Background(), uploadGrace)
 	defer cancel()
-	if err := s.team.Close(ctx); err != nil {
-		s.log.Warn("some results were not uploaded", "error", err)
-	}
+	s.engine.Close(ctx)
 }
 
 // activity tells how long the daemon has had nothing to do.

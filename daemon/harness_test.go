@@ -62,21 +62,8 @@ func waitUntil(t testing.TB, what string, condition func() bool) {
 func (d *testDaemon) waitForLoad(t testing.TB, running, queued int) {
 	t.Helper()
 	waitUntil(t, "the pool has the expected jobs", func() bool {
-		r, q, _ := d.pool.load()
+		r, q := d.engine.Load()
 		return r == running && q == queued
-	})
-}
-
-func (d *testDaemon) waitForWaiters(t testing.TB, want int) {
-	t.Helper()
-	waitUntil(t, "all requests have arrived", func() bool {
-		d.flights.mu.Lock()
-		defer d.flights.mu.Unlock()
-		waiters := 0
-		for _, f := range d.flights.byKey {
-			waiters += f.waiters
-		}
-		return waiters == want
 	})
 }
 

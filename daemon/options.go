@@ -11,11 +11,11 @@ import (
 	"github.com/dustin/go-humanize"
 
 	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/daemon/internal/engine"
 	"github.com/spvd/spvd/store"
 )
 
 const (
-	autoWait   = -1 // As long as optimizing is likely to take.
 	minMaxSize = 64 << 10
 	maxWorkers = 1024
 )
@@ -38,7 +38,7 @@ func CheckSettings(settings *client.Settings) error {
 }
 
 func readOptions(settings *client.Settings) (options, error) {
-	o := options{dir: settings.Dir.Value, socket: settings.Socket(), remoteWait: autoWait, workers: runtime.GOMAXPROCS(0)}
+	o := options{dir: settings.Dir.Value, socket: settings.Socket(), remoteWait: engine.AutoWait, workers: runtime.GOMAXPROCS(0)}
 	var err error
 	read(settings.MaxSize, &o.maxSize, parseSize, &err)
 	read(settings.JobTimeout, &o.jobTimeout, parseDuration, &err)

@@ -9,7 +9,7 @@ import (
 	"strconv"
 
 	"github.com/spvd/spvd/client"
-	"github.com/spvd/spvd/store"
+	"github.com/spvd/spvd/daemon/internal/engine"
 )
 
 // handler serves a route. It returns an error only if it has not begun its reply.
@@ -61,19 +61,29 @@ func (s *server) forOwnBuild(serve handler) handler {
 		if err := s.admitBuild(r); err != nil {
 			return err
 		}
-		if theirs, err := strconv.Unquote(r.Header.Get("Spvd-Remote")); err == nil && theirs != s.remote {
-			notify(w, fmt.Sprintf(`SPVD_REMOTE differs from the running daemon's, which %s; "spvd stop" lets this one take effect`,
-				s.describeRemote()))
-		}
 		return serve(w, r)
 	})
 }
 
-func (s *server) describeRemote() string {
-	if s.remote == "" {
-		return "has none"
+// teamOf returns the team tier that the client of r has named. One that says
+// nothing, as curl does, may read from the daemon's own, but sends it no shader.
+func (s *server) teamOf(w http.ResponseWriter, r *http.Request) engine.Team {
+	url, err := strconv.Unquote(r.Header.Get("Spvd-Remote"))
+	if err != nil {
+		return s.ownTeam.ReadOnly()
 	}
-	return "uses " + store.RedactURL(s.remote)
+	team, err := s.engine.Team(url)
+	if err != nil {
+		notify(w, err.Error())
+	}
+	return team
+}
+
+// passOnTeamWarning tells one client of each outage of its team tier.
+func (s *server) passOnTeamWarning(w http.ResponseWriter, team engine.Team) {
+	if warning := s.engine.TeamWarning(team); warning != "" {
+		notify(w, warning)
+	}
 }
 
 // notify gives the client one line to pass on to its user.
@@ -114,6 +124,19 @@ func refuse(status int, cause error) error { return &refusal{status, cause} }
 
 func (r *refusal) Error() string { return r.cause.Error() }
 func (r *refusal) Unwrap() error { return r.cause }
+
+// engineRefusal gives an error of the engine its status.
+func engineRefusal(err error) error {
+	switch {
+	case errors.Is(err, engine.ErrBusy):
+		return refuse(http.StatusServiceUnavailable, err)
+	case errors.Is(err, engine.ErrTimeout):
+		return refuse(http.StatusGatewayTimeout, err)
+	case errors.Is(err, engine.ErrCrashed):
+		return refuse(http.StatusInternalServerError, err)
+	}
+	return refuse(http.StatusUnprocessableEntity, err)
+}
 
 func statusOf(r *http.Request, err error) int {
 	if errors.Is(err, errStopping) || r.Context().Err() != nil {

@@ -1,11 +1,9 @@
 package daemon
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
-	"time"
 
 	"github.com/spvd/spvd/client"
 )
@@ -15,33 +13,19 @@ func (s *server) serveStatus(w http.ResponseWriter, _ *http.Request) error {
 		PID: os.Getpid(), Socket: s.socket, Dir: s.dir, Started: s.started,
 		Program: s.build.path, Optimizer: s.build.identity, Workers: s.workers,
 	}
-	status.Running, status.Queued, _ = s.pool.load()
+	status.Running, status.Queued = s.engine.Load()
 	status.Watches = s.watches.Status()
-	if s.team != nil {
-		status.Remote = s.team.String()
-	}
+	status.Remote = s.ownTeam.Place
 	return replyJSON(w, status)
 }
 
-func (s *server) stats() client.Stats {
-	local := s.store.Stats()
-	stats := client.Stats{Entries: local.Entries, Bytes: local.Bytes, MaxBytes: local.MaxSize, Evictions: local.Evictions}
-	stats.Counters, stats.Lifetime = s.history.counters()
-	if s.team != nil {
-		team := s.team.Stats()
-		stats.RemoteErrors, stats.RemoteSeconds, stats.RemoteProblem = team.Errors, team.Waited.Seconds(), team.Problem
-		stats.RemoteUploads = team.Uploads
-	}
-	return stats
-}
-
 func (s *server) serveStats(w http.ResponseWriter, _ *http.Request) error {
-	return replyJSON(w, s.stats())
+	return replyJSON(w, s.engine.Stats())
 }
 
 func (s *server) serveMetrics(w http.ResponseWriter, _ *http.Request) error {
-	stats := s.stats()
-	running, queued, _ := s.pool.load()
+	stats := s.engine.Stats()
+	running, queued := s.engine.Load()
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")
 	for _, metric := range []struct {
 		name, kind, help string
@@ -52,7 +36,13 @@ func (s *server) serveMetrics(w http.ResponseWriter, _ *http.Request) error {
 		{"misses_total", "counter", "Requests that ran the optimizer.", float64(stats.Misses)},
 		{"failures_total", "counter", "Modules that could not be optimized.", float64(stats.Failures)},
 		{"optimize_seconds_total", "counter", "Time spent optimizing.", stats.OptimizeSeconds},
-		{"saved_seconds_total", "counter", "Time that optimizing the hits would have taken.", stats.SavedSeconds},
+		{"saved_seconds_total", "counter", "Time that computing the hits would have taken.", stats.SavedSeconds},
+		{"compile_hits_total", "counter", "Compiles answered from the local cache.", float64(stats.CompileHits)},
+		{"compile_remote_hits_total", "counter", "Compiles answered from the team tier.", float64(stats.CompileRemoteHits)},
+		{"compile_misses_total", "counter", "Compiles that ran a compiler.", float64(stats.CompileMisses)},
+		{"compile_failures_total", "counter", "Compiles that failed.", float64(stats.CompileFailures)},
+		{"compile_bypassed_total", "counter", "Calls that ran the real compiler uncached.", float64(stats.CompileBypassed)},
+		{"compile_seconds_total", "counter", "Time spent compiling.", stats.CompileSeconds},
 		{"evictions_total", "counter", "Entries removed to stay under the size cap.", float64(stats.Evictions)},
 		{"remote_uploads_total", "counter", "Results sent to the team tier.", float64(stats.RemoteUploads)},
 		{"remote_errors_total", "counter", "Failed requests to the team tier.", float64(stats.RemoteErrors)},
@@ -74,18 +64,9 @@ func (s *server) serveExplain(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	path := query.Get("path")
-	last, ok := s.history.last(path)
-	if !ok {
+	explanation := s.engine.Explain(path)
+	if explanation == nil {
 		return refuse(http.StatusNotFound, fmt.Errorf("%s: the daemon remembers no request for this file", path))
-	}
-	explanation := client.Explanation{
-		Path: path, Time: time.Unix(0, last.Time), Flags: last.Flags, Cache: last.Cache, Reason: last.Reason,
-		BytesBefore: last.Before, BytesAfter: last.After,
-	}
-	if e, ok := s.cached(last.Key); ok {
-		if err := json.Unmarshal(e.passes, &explanation.Passes); err != nil {
-			return err
-		}
 	}
 	return replyJSON(w, explanation)
 }

@@ -13,8 +13,8 @@ import (
 	"sync"
 
 	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/daemon/internal/engine"
 	"github.com/spvd/spvd/opt"
-	"github.com/spvd/spvd/store"
 )
 
 const (
@@ -35,21 +35,20 @@ func (s *server) serveOptimize(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	a, err := s.optimize(r.Context(), request{
-		path: query.Get("path"), module: module, flags: query["flag"], config: config, priority: urgent, refusable: true,
-	})
+	who := engine.Caller{Path: query.Get("path"), Priority: engine.Awaited, Team: s.teamOf(w, r), Refusable: true}
+	result, err := s.engine.Optimize(r.Context(), who, module, config, query["flag"])
 	if err != nil {
-		return err
+		return engineRefusal(err)
 	}
-	s.passOnTeamWarning(w)
+	s.passOnTeamWarning(w, who.Team)
 	header := w.Header()
 	header.Set("Content-Type", "application/octet-stream")
-	header.Set("Content-Length", strconv.Itoa(len(a.Module)))
-	header.Set("Spvd-Cache", string(a.cache))
-	for _, warning := range a.Warnings {
+	header.Set("Content-Length", strconv.Itoa(len(result.Data)))
+	header.Set("Spvd-Cache", string(result.Outcome))
+	for _, warning := range result.Warnings {
 		header.Add("Spvd-Warning", strconv.Quote(warning))
 	}
-	_, _ = w.Write(a.Module) // It fails only if the client has gone.
+	_, _ = w.Write(result.Data) // It fails only if the client has gone.
 	return nil
 }
 
@@ -61,12 +60,19 @@ func (s *server) serveBatch(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	requests, err := splitBatch(body)
+	jobs, err := s.splitBatch(body)
 	if err != nil {
 		return err
 	}
-	missing := s.prefetch(r, requests)
-	s.passOnTeamWarning(w)
+	team := s.teamOf(w, r)
+	var missing []*engine.Action
+	for _, job := range jobs {
+		if job.missing {
+			missing = append(missing, job.action)
+		}
+	}
+	s.engine.Prefetch(r.Context(), team, missing)
+	s.passOnTeamWarning(w, team)
 	w.Header().Set("Content-Type", "application/octet-stream")
 
 	var mu sync.Mutex
@@ -74,10 +80,11 @@ func (s *server) serveBatch(w http.ResponseWriter, r *http.Request) error {
 	onlyHits := true
 	serve := func(index int) {
 		reply := client.BatchResult{Index: index}
-		if a, err := s.optimize(r.Context(), requests[index]); err != nil {
-			reply.Status, reply.Error = statusOf(r, err), err.Error()
+		who := engine.Caller{Path: jobs[index].path, Priority: engine.Bulk, Team: team, Refusable: true}
+		if result, err := s.engine.Do(r.Context(), who, jobs[index].action); err != nil {
+			reply.Status, reply.Error = statusOf(r, engineRefusal(err)), err.Error()
 		} else {
-			reply.Result, reply.Size = client.Result{Cache: a.cache, Warnings: a.Warnings, Module: a.Module}, len(a.Module)
+			reply.Result, reply.Size = client.Result{Cache: result.Outcome, Warnings: result.Warnings, Module: result.Data}, len(result.Data)
 		}
 		mu.Lock()
 		defer mu.Unlock()
@@ -90,8 +97,8 @@ func (s *server) serveBatch(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	var misses sync.WaitGroup
-	for index := range requests {
-		if missing[index] {
+	for index, job := range jobs {
+		if job.missing {
 			misses.Go(func() { serve(index) })
 		} else {
 			serve(index)
@@ -108,9 +115,17 @@ func (s *server) serveBatch(w http.ResponseWriter, r *http.Request) error {
 // batchBuffers spares a batch of hits fresh memory, which costs more than the look-ups.
 var batchBuffers = sync.Pool{New: func() any { return new(bytes.Buffer) }}
 
-func splitBatch(body []byte) ([]request, error) {
-	var requests []request
-	var last request
+// batchJob is one module of a batch.
+type batchJob struct {
+	path    string
+	action  *engine.Action
+	missing bool // From the local store.
+}
+
+func (s *server) splitBatch(body []byte) ([]batchJob, error) {
+	var jobs []batchJob
+	var flags []string
+	var config *opt.Config
 	for len(body) > 0 {
 		line, rest, _ := bytes.Cut(body, []byte("\n"))
 		var job client.BatchJob
@@ -119,52 +134,21 @@ func splitBatch(body []byte) ([]request, error) {
 			err = fmt.Errorf("its size is %d, but %d bytes follow", job.Size, len(rest))
 		}
 		if err != nil {
-			return nil, refuse(http.StatusBadRequest, fmt.Errorf("job %d: %w", len(requests), err))
+			return nil, refuse(http.StatusBadRequest, fmt.Errorf("job %d: %w", len(jobs), err))
 		}
-		if len(requests) == maxBatchJobs {
+		if len(jobs) == maxBatchJobs {
 			return nil, refuse(http.StatusRequestEntityTooLarge, fmt.Errorf("a batch holds at most %d jobs", maxBatchJobs))
 		}
-		if last.config == nil || !slices.Equal(job.Flags, last.flags) {
-			last = request{flags: job.Flags, priority: bulk, refusable: true}
-			if last.config, err = parseFlags(job.Flags); err != nil {
+		if config == nil || !slices.Equal(job.Flags, flags) {
+			flags = job.Flags
+			if config, err = parseFlags(flags); err != nil {
 				return nil, err
 			}
 		}
-		last.path, last.module, body = job.Path, rest[:job.Size:job.Size], rest[job.Size:]
-		requests = append(requests, last)
+		action := s.engine.Optimization(rest[:job.Size:job.Size], config, flags)
+		jobs, body = append(jobs, batchJob{job.Path, action, !s.engine.Has(action)}), rest[job.Size:]
 	}
-	return requests, nil
-}
-
-// prefetch tells which requests the local store lacks, and asks the team tier for all of them at once.
-func (s *server) prefetch(r *http.Request, requests []request) (missing []bool) {
-	missing = make([]bool, len(requests))
-	var keys []store.Key
-	size := 0
-	for i := range requests {
-		job := &requests[i]
-		job.key = s.keyOf(job)
-		if missing[i] = !s.store.Has(job.key); missing[i] {
-			keys = append(keys, job.key)
-			size += len(job.module)
-		}
-	}
-	if s.team != nil && len(keys) > 0 {
-		found := s.team.GetMany(r.Context(), keys, s.teamWait(size/min(s.workers, len(keys))))
-		for i := range requests {
-			requests[i].askedTeam, requests[i].fromTeam = missing[i], found[requests[i].key]
-		}
-	}
-	return missing
-}
-
-// passOnTeamWarning tells one client of each outage of the team tier, with no other notice in the way.
-func (s *server) passOnTeamWarning(w http.ResponseWriter) {
-	if s.team != nil && w.Header().Get("Spvd-Notice") == "" {
-		if warning := s.team.Warning(); warning != "" {
-			notify(w, warning)
-		}
-	}
+	return jobs, nil
 }
 
 func parseFlags(flags []string) (*opt.Config, error) {

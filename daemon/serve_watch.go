@@ -13,10 +13,10 @@ import (
 	"time"
 
 	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/daemon/internal/engine"
 	"github.com/spvd/spvd/daemon/internal/events"
 	"github.com/spvd/spvd/daemon/internal/mirror"
 	"github.com/spvd/spvd/daemon/internal/watches"
-	"github.com/spvd/spvd/store"
 )
 
 // startWatches resumes the saved watches.
@@ -24,12 +24,7 @@ func (s *server) startWatches() {
 	s.events = events.NewHub()
 	s.watches = watches.Open(s.dir, mirror.Services{
 		Optimize: s.optimizeWatched,
-		Recall: func(key store.Key) ([]byte, bool) {
-			if e, ok := s.cached(key); ok {
-				return e.Module, true
-			}
-			return nil, false
-		},
+		Recall:   s.engine.Recall,
 		Announce: s.events.Publish,
 		Workers:  s.workers + 1, // One reads or writes while the others optimize.
 		Log:      s.log,
@@ -37,15 +32,12 @@ func (s *server) startWatches() {
 }
 
 func (s *server) optimizeWatched(ctx context.Context, r mirror.Request) (mirror.Result, error) {
-	priority := bulk
+	who := engine.Caller{Path: r.Path, Priority: engine.Bulk, Team: s.ownTeam}
 	if r.Urgent {
-		priority = urgent
+		who.Priority = engine.Edit
 	}
-	a, err := s.optimize(ctx, request{path: r.Path, module: r.Module, flags: r.Variant.Flags, config: r.Variant.Config, priority: priority})
-	if err != nil {
-		return mirror.Result{}, err
-	}
-	return mirror.Result{Module: a.Module, Warnings: a.Warnings, Key: a.key, Hit: a.cache != client.Miss}, nil
+	result, err := s.engine.Optimize(ctx, who, r.Module, r.Variant.Config, r.Variant.Flags)
+	return mirror.Result{Module: result.Data, Warnings: result.Warnings, Key: result.Key, Hit: result.Outcome != client.Miss}, err
 }
 
 // serveWatch begins a watch, and replies with a line of JSON for each client.WatchUpdate.
