@@ -26,7 +26,7 @@ const opcodeColumn = 15
 // or complete, but each instruction must fit its grammar, and each id the header's bound.
 //
 // Assemble reads the text back to the same instructions. What the grammar does not know is
-// written as OpUnknown, and a string with control codes as raw words, so it is safe to print.
+// written as OpUnknown, and a string with control codes as bare words, so it is safe to print.
 func Disassemble(module []byte, options Options) ([]byte, error) {
 	binary, err := spirv.Parse(nil, module)
 	if err != nil {
@@ -46,7 +46,7 @@ func Disassemble(module []byte, options Options) ([]byte, error) {
 	}
 	d.scope = newScope()
 	for op, operands := range binary.All() {
-		if fields, err := d.classify(op, operands); err == nil {
+		if fields, err := d.walker.Fields(op, operands); err == nil {
 			d.instruction(op, fields)
 		} else {
 			d.unknownInstruction(op, operands)
@@ -61,7 +61,6 @@ type disassembler struct {
 	options Options
 	bound   uint32
 	names   map[uint32]string
-	fields  []spirv.Field // Reused by each instruction.
 	text    []byte
 }
 
@@ -69,8 +68,8 @@ type disassembler struct {
 func (d *disassembler) check(binary spirv.Binary) (hasUnknown bool, err error) {
 	at := spirv.HeaderWords
 	for op, operands := range binary.All() {
-		fields, err := d.classify(op, operands)
-		if _, unknown := errors.AsType[*spirv.UnsupportedError](err); unknown {
+		fields, err := d.walker.Fields(op, operands)
+		if spirv.IsUnsupported(err) {
 			hasUnknown, err = true, nil
 		} else if err == nil {
 			err = d.checkIDs(fields)
@@ -93,35 +92,6 @@ func (d *disassembler) checkIDs(fields []spirv.Field) error {
 		}
 	}
 	return nil
-}
-
-var errUnknown = &spirv.UnsupportedError{What: "unknown instruction"}
-
-func (d *disassembler) classify(op spirv.Op, operands []uint32) (fields []spirv.Field, err error) {
-	info := op.Info()
-	if info == nil {
-		return nil, errUnknown
-	}
-	fields = d.fields[:0]
-	grammar, caseWords := info.Operands, 1
-	switch {
-	case op == spirv.OpSwitch && len(operands) > 0:
-		selector, _ := d.literalType(op, operands[0])
-		caseWords = selector.words()
-	case op == spirv.OpSpecConstantOp && len(operands) > 2 && isExtInst(spirv.Op(operands[2])):
-		return nil, errUnknown
-	case isExtInst(op) && len(operands) >= extInstHead:
-		for i, o := range grammar[:extInstHead] {
-			fields = append(fields, spirv.Field{Kind: o.Kind, Words: operands[i : i+1]})
-		}
-		var known bool
-		if grammar, known = d.imports[operands[2]].operands(operands[3]); !known {
-			return nil, errUnknown
-		}
-		operands = operands[extInstHead:]
-	}
-	d.fields, err = spirv.Classify(fields, grammar, operands, caseWords)
-	return d.fields, err
 }
 
 // generators holds the common tools of the Khronos registry.
@@ -171,7 +141,7 @@ func (d *disassembler) instruction(op spirv.Op, fields []spirv.Field) {
 		assignment = "%" + nameOf(d.names, fields[i].Words[0]) + " = "
 	}
 	d.startLine(assignment, op.String())
-	raw := false // After one raw word the assembler has no grammar, and knows ids alone.
+	inWords := false // After one bare word the assembler has no grammar, and knows ids alone.
 	for _, f := range fields {
 		switch {
 		case f.Kind == spirv.KindIdResult:
@@ -180,11 +150,11 @@ func (d *disassembler) instruction(op spirv.Op, fields []spirv.Field) {
 			d.text = append(append(d.text, " %"...), nameOf(d.names, f.Words[0])...)
 			continue
 		}
-		if text, ok := d.literal(op, fields, f); ok && !raw {
+		if text, ok := d.literal(op, fields, f); ok && !inWords {
 			d.text = append(append(d.text, ' '), text...)
 			continue
 		}
-		raw = true
+		inWords = true
 		for _, word := range f.Words {
 			d.text = fmt.Appendf(d.text, " !%#08x", word)
 		}
@@ -195,7 +165,7 @@ func (d *disassembler) instruction(op spirv.Op, fields []spirv.Field) {
 	d.text = append(append(d.text, comment...), '\n')
 }
 
-// literal spells f, one of an instruction's fields, unless only raw words can.
+// literal spells f, one of an instruction's fields, unless only bare words can.
 func (d *disassembler) literal(op spirv.Op, fields []spirv.Field, f spirv.Field) (text string, ok bool) {
 	word := f.Words[0]
 	switch f.Kind {
@@ -210,7 +180,8 @@ func (d *disassembler) literal(op spirv.Op, fields []spirv.Field, f spirv.Field)
 		return strings.TrimPrefix(spirv.Op(word).String(), "Op"), true
 	case spirv.KindLiteralExtInstInteger:
 		// spirv-as knows DebugPrintf and DebugBreak only by number.
-		info := d.imports[fields[2].Words[0]].instruction(word)
+		set, _ := d.walker.Import(fields[2].Words[0])
+		info := set.Instruction(word)
 		if info != nil && info.Name != "DebugPrintf" && info.Name != "DebugBreak" {
 			return info.Name, true
 		}

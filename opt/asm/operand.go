@@ -114,24 +114,24 @@ func (a *assembler) typedNumber(t token) error {
 }
 
 func (a *assembler) extendedInstruction(t token) error {
-	set, ok := a.imports[a.words[len(a.words)-1]]
+	set, ok := a.walker.Import(a.words[len(a.words)-1])
 	if !ok {
 		return a.errorAt(t, "the id before %v is no result of an earlier OpExtInstImport", t)
 	}
 	number, err := uint32Type.parse(t.text)
 	if err != nil {
-		if set.grammar == nil {
+		if set == nil || set.Instructions == nil {
 			return a.errorAt(t, "expected a number, since the instruction set is unknown, found %v", t)
 		}
-		i := slices.IndexFunc(set.grammar.Instructions, func(in spirv.Instruction) bool {
+		i := slices.IndexFunc(set.Instructions, func(in spirv.Instruction) bool {
 			return in.Name == t.text || slices.Contains(in.Aliases, t.text)
 		})
 		if i < 0 {
-			return a.errorAt(t, "%s has no instruction %v", strings.TrimSuffix(set.grammar.Name, "."), t)
+			return a.errorAt(t, "%s has no instruction %v", strings.TrimSuffix(set.Name, "."), t)
 		}
-		number = uint64(set.grammar.Instructions[i].Opcode)
+		number = uint64(set.Instructions[i].Opcode)
 	}
-	operands, _ := set.operands(uint32(number))
+	operands, _ := set.Operands(uint32(number))
 	a.words, a.pending = append(a.words, uint32(number)), a.pending[:0]
 	a.expect(operands...)
 	return nil

@@ -9,17 +9,11 @@ import (
 type scope struct {
 	typeOf  map[uint32]uint32 // Has every defined id, with 0 for those that have no type.
 	numbers map[uint32]numberType
-	imports map[uint32]extSet
-}
-
-// extSet is an imported set of extended instructions.
-type extSet struct {
-	grammar     *spirv.ExtSet // Nil for an unknown set.
-	nonSemantic bool
+	walker  spirv.Walker
 }
 
 func newScope() scope {
-	return scope{map[uint32]uint32{}, map[uint32]numberType{}, map[uint32]extSet{}}
+	return scope{typeOf: map[uint32]uint32{}, numbers: map[uint32]numberType{}}
 }
 
 // define records an instruction's result, and returns false if that was defined before.
@@ -39,10 +33,8 @@ func (s *scope) define(op spirv.Op, operands []uint32) bool {
 	s.typeOf[id] = typ
 	if number, ok := declaredNumber(op, operands); ok {
 		s.numbers[id] = number
-	} else if op == spirv.OpExtInstImport {
-		name := spirv.String(operands[1:])
-		s.imports[id] = extSet{spirv.FindExtSet(name), spirv.IsNonSemantic(name)}
 	}
+	s.walker.Skip(op, operands)
 	return true
 }
 
@@ -57,28 +49,3 @@ func (s *scope) literalType(op spirv.Op, first uint32) (numberType, bool) {
 	}
 	return uint32Type, true
 }
-
-var anyIDs = []spirv.Operand{{Kind: spirv.KindIdRef, Count: spirv.Many}}
-
-func (s extSet) instruction(number uint32) *spirv.Instruction {
-	if s.grammar == nil {
-		return nil
-	}
-	return s.grammar.Instruction(number)
-}
-
-// operands returns the grammar of what follows an instruction's number, and whether that is certain.
-// Later versions of a non-semantic set add instructions and operands, but only ever ids.
-func (s extSet) operands(number uint32) (grammar []spirv.Operand, known bool) {
-	if info := s.instruction(number); info != nil && !s.nonSemantic {
-		return info.Operands, true
-	}
-	return anyIDs, s.nonSemantic
-}
-
-func isExtInst(op spirv.Op) bool {
-	return op == spirv.OpExtInst || op == spirv.OpExtInstWithForwardRefsKHR
-}
-
-// extInstHead is the count of operands up to an extended instruction's number: type, result, set, number.
-const extInstHead = 4

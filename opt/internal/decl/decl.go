@@ -21,7 +21,7 @@ type Module struct {
 	types       map[uint32]*Type
 	constants   map[uint32]*Constant
 	variables   map[uint32]*Variable
-	mentions    map[uint32][]uint32 // For each function, the globals and functions that it names.
+	mentions    map[uint32][]uint32 // For each function, the ids that it names.
 	localSizes  map[uint32]localSize
 	builtInSize []uint32 // The parts of the WorkgroupSize constant.
 }
@@ -74,20 +74,17 @@ func Read(data []byte) (*Module, error) {
 		mentions: map[uint32][]uint32{}, localSizes: map[uint32]localSize{},
 	}
 	var function uint32
-	var fields []spirv.Field
+	var walker spirv.Walker
 	for op, w := range binary.All() {
-		fields, err = classify(fields[:0], op, w, binary.Bound())
+		fields, err := checkedFields(&walker, op, w, binary.Bound())
 		switch {
 		case err != nil:
 		case op == spirv.OpFunction:
 			function = w[1]
 		case op == spirv.OpFunctionEnd:
 			function = 0
-		case op == spirv.OpFunctionCall:
-			m.mentions[function] = append(m.mentions[function], w[2])
-			fallthrough
 		case function != 0:
-			m.noteGlobals(function, fields)
+			m.noteMentions(function, fields)
 		default:
 			err = m.declare(op, w)
 		}
@@ -98,33 +95,16 @@ func Read(data []byte) (*Module, error) {
 	return m, m.linkEntryPoints()
 }
 
-// classify checks an instruction, so that the words its grammar requires are there.
-// Of one that goes beyond the grammar, any word may be an id.
-func classify(fields []spirv.Field, op spirv.Op, w []uint32, bound uint32) ([]spirv.Field, error) {
-	info := op.Info()
-	if op == spirv.OpSwitch { // Its grammar depends on a type, and it names no global.
-		return fields, nil
+// checkedFields returns an instruction's operands, once it is sure that the words which its grammar requires are there.
+func checkedFields(walker *spirv.Walker, op spirv.Op, w []uint32, bound uint32) ([]spirv.Field, error) {
+	fields, err := walker.Fields(op, w)
+	if err != nil && !spirv.IsUnsupported(err) {
+		return nil, err
 	}
-	if info != nil {
-		known, err := spirv.Classify(fields, info.Operands, w, 1)
-		if _, unknown := errors.AsType[*spirv.UnsupportedError](err); !unknown {
-			if err == nil && op != spirv.OpExtInst { // Some extended instructions take literals.
-				err = checkIDs(known, bound)
-			}
-			return known, err
-		}
-		required := 0
-		for required < len(info.Operands) && info.Operands[required].Count == spirv.One {
-			required++
-		}
-		if len(w) < required {
-			return fields, errors.New("too few operands")
-		}
+	if info := op.Info(); info != nil && len(w) < info.HeadWords()+int(info.MinWords) {
+		return nil, errors.New("too few operands")
 	}
-	for i := range w {
-		fields = append(fields, spirv.Field{Kind: spirv.KindIdRef, Words: w[i : i+1]})
-	}
-	return fields, nil
+	return fields, checkIDs(fields, bound)
 }
 
 func checkIDs(fields []spirv.Field, bound uint32) error {
@@ -136,10 +116,12 @@ func checkIDs(fields []spirv.Field, bound uint32) error {
 	return nil
 }
 
-func (m *Module) noteGlobals(function uint32, fields []spirv.Field) {
+func (m *Module) noteMentions(function uint32, fields []spirv.Field) {
 	for _, f := range fields {
-		if f.Kind == spirv.KindIdRef && m.variables[f.Words[0]] != nil {
-			m.mentions[function] = append(m.mentions[function], f.Words[0])
+		for _, word := range f.Words {
+			if f.Kind == spirv.KindIdRef || f.Kind == spirv.KindUnknown { // Any unknown word may be an id.
+				m.mentions[function] = append(m.mentions[function], word)
+			}
 		}
 	}
 }

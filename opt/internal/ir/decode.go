@@ -19,7 +19,9 @@ type decoder struct {
 	dense     []*Inst          // By id. No longer than the module, whatever bound it claims.
 	sparse    map[uint32]*Inst // The other ids.
 	undefined int              // Ids mentioned but not yet defined.
-	sets      map[*Inst]*spirv.ExtSet
+	walker    spirv.Walker
+	op        spirv.Op // The instruction at hand,
+	all       []uint32 // and all its words after the first.
 	fields    []spirv.Field
 	probe     Inst
 	hasModel  bool
@@ -45,14 +47,17 @@ func (m *Module) Decode(data []byte) error {
 	m.reset()
 	m.Version, m.Generator, m.BigEndian = binary.Version(), binary.Generator(), binary.BigEndian
 	*d = decoder{
-		m: m, words: binary.Words, bound: binary.Bound(), fields: d.fields, probe: d.probe, phis: d.phis[:0], predIndex: d.predIndex,
+		m: m, words: binary.Words, bound: binary.Bound(), walker: d.walker, probe: d.probe, phis: d.phis[:0], predIndex: d.predIndex,
 		dense: Zeroed(d.dense, int(min(binary.Bound(), uint32(len(binary.Words))))),
 	}
 	if m.Version < spirv.Version10 || m.Version > spirv.Version16 || m.Version&0xFF != 0 {
 		return unsupported("unknown SPIR-V version %d.%d", m.Version>>16, m.Version>>8&0xFF)
 	}
+	d.walker.Reset()
 	at := spirv.HeaderWords
 	for op, words := range binary.All() {
+		d.op, d.all = op, words
+		d.walker.Skip(op, words)
 		if err := d.instruction(op, words); err != nil {
 			return fmt.Errorf("%v at word %d: %w", op, at, err)
 		}
@@ -132,8 +137,11 @@ func (d *decoder) refs(ids []uint32) ([]*Inst, error) {
 	return args, nil
 }
 
-func (d *decoder) classify(grammar []spirv.Operand, words []uint32, caseWords int) (err error) {
-	d.fields, err = spirv.Classify(d.fields[:0], grammar, words, caseWords)
+// classify sets d.fields to the operands of the instruction at hand that follow its type and result.
+func (d *decoder) classify() (err error) {
+	if d.fields, err = d.walker.Fields(d.op, d.all); err == nil {
+		d.fields = d.fields[d.op.Info().HeadWords():]
+	}
 	return err
 }
 
@@ -142,12 +150,11 @@ func (d *decoder) instruction(op spirv.Op, words []uint32) error {
 	if info == nil {
 		return unsupported("unknown opcode")
 	}
-	grammar := info.Operands
 	var typ, inst *Inst
-	if len(words) < int(info.MinWords)+count(info.HasType)+count(info.HasResult) {
+	if len(words) < info.HeadWords()+int(info.MinWords) {
 		return errors.New("too few operands")
 	}
-	if handled, err := d.special(op, grammar, words); handled {
+	if handled, err := d.special(op, words); handled {
 		return err
 	}
 	if info.HasType {
@@ -157,7 +164,7 @@ func (d *decoder) instruction(op spirv.Op, words []uint32) error {
 		if !isDefined(typ) || typ.Type != nil || typ.Op == spirv.OpLabel {
 			return fmt.Errorf("%%%d is not a type", words[0])
 		}
-		words, grammar = words[1:], grammar[1:]
+		words = words[1:]
 	}
 	if info.HasResult {
 		if inst = d.ref(words[0]); inst == nil {
@@ -167,7 +174,7 @@ func (d *decoder) instruction(op spirv.Op, words []uint32) error {
 			return fmt.Errorf("id %%%d is defined twice", words[0])
 		}
 		d.undefined--
-		words, grammar = words[1:], grammar[1:]
+		words = words[1:]
 	} else {
 		inst = d.m.blank()
 	}
@@ -175,7 +182,7 @@ func (d *decoder) instruction(op spirv.Op, words []uint32) error {
 	if op == spirv.OpVariable {
 		inst.Layout = 1 // Also with no initializer, as a pass may add one.
 	}
-	if err := d.operands(inst, info, grammar, words); err != nil {
+	if err := d.operands(inst, info, words); err != nil {
 		return err
 	}
 	if d.fn != nil {
@@ -191,7 +198,7 @@ func count(present bool) int {
 	return 0
 }
 
-func (d *decoder) operands(inst *Inst, info *spirv.Instruction, grammar []spirv.Operand, words []uint32) (err error) {
+func (d *decoder) operands(inst *Inst, info *spirv.Instruction, words []uint32) (err error) {
 	switch ids := int(info.LeadingIDs); {
 	case hasTargets(inst.Op):
 		return nil // placeInFunction reads them.
@@ -202,10 +209,10 @@ func (d *decoder) operands(inst *Inst, info *spirv.Instruction, grammar []spirv.
 		inst.args, err = d.refs(words[:ids])
 		inst.Lits = words[ids:]
 		return err
-	case inst.Op == spirv.OpExtInst || inst.Op == spirv.OpExtInstWithForwardRefsKHR:
+	case inst.Op.IsExtInst():
 		return d.extInstOperands(inst, words)
 	}
-	if err := d.classify(grammar, words, 0); err != nil {
+	if err := d.classify(); err != nil {
 		return err
 	}
 	return d.distribute(inst, len(words))
@@ -242,21 +249,12 @@ func (d *decoder) extInstOperands(inst *Inst, words []uint32) error {
 		return fmt.Errorf("%%%d is not an instruction set", words[0])
 	}
 	inst.Flags |= set.Flags & (Debug | GLSL | NonSemantic)
-	var info *spirv.Instruction
-	if grammar := d.sets[set]; grammar != nil {
-		info = grammar.Instruction(words[1])
-	}
-	if info == nil && !set.Has(NonSemantic) {
-		return unsupported("unknown instruction %d of %q", words[1], spirv.String(set.Lits))
-	}
-	if !set.Has(NonSemantic | GLSL) {
-		if err := d.classify(info.Operands, words[2:], 0); err != nil {
+	grammar, _ := d.walker.Import(words[0])
+	info := grammar.Instruction(words[1])
+	if !set.Has(NonSemantic) && (!set.Has(GLSL) || info == nil) {
+		if err := d.classify(); err != nil {
 			return err
 		}
-		d.fields = append(d.fields, spirv.Field{}, spirv.Field{})
-		copy(d.fields[2:], d.fields)
-		d.fields[0] = spirv.Field{Kind: spirv.KindIdRef, Words: words[:1]}
-		d.fields[1] = spirv.Field{Kind: spirv.KindLiteralInteger, Words: words[1:2]}
 		return d.distribute(inst, len(words))
 	}
 	if info != nil && !fitsIDs(info.Operands, len(words)-2, set.Has(GLSL)) {

@@ -144,7 +144,7 @@ func (d *decoder) merge(op spirv.Op, words []uint32) (err error) {
 	if b.Merge != nil {
 		return errBeforeTerminator
 	}
-	if err := d.classify(op.Info().Operands, words, 0); err != nil {
+	if err := d.classify(); err != nil {
 		return err
 	}
 	b.Control = words[1:]
@@ -166,15 +166,13 @@ func (d *decoder) targets(b *Block, words []uint32) (err error) {
 			return err
 		}
 	}
-	caseWords := 1
 	if inst.Op == spirv.OpSwitch {
 		selector := inst.args[0].Type
 		if selector == nil || selector.Op != spirv.OpTypeInt {
 			return errors.New("the selector is not an integer")
 		}
-		caseWords += count(selector.Width() > 32)
 	}
-	if err := d.classify(inst.Op.Info().Operands, words, caseWords); err != nil {
+	if err := d.classify(); err != nil {
 		return err
 	}
 	b.Succs = d.m.edges.Make(len(d.fields))[:0]

@@ -10,7 +10,7 @@ import (
 )
 
 // special decodes the instructions that become no Inst, and reports whether op is one.
-func (d *decoder) special(op spirv.Op, grammar []spirv.Operand, words []uint32) (handled bool, err error) {
+func (d *decoder) special(op spirv.Op, words []uint32) (handled bool, err error) {
 	switch op {
 	case spirv.OpNop:
 		return true, nil
@@ -26,7 +26,7 @@ func (d *decoder) special(op spirv.Op, grammar []spirv.Operand, words []uint32) 
 	if len(d.m.Functions) > 0 {
 		return true, errors.New("not allowed after the first function")
 	}
-	if err := d.classify(grammar, words, 0); err != nil {
+	if err := d.classify(); err != nil {
 		return true, err
 	}
 	switch m := d.m; op {
@@ -210,10 +210,7 @@ func (d *decoder) importSet(inst *Inst) error {
 			inst.Flags |= Debug
 		}
 	}
-	if d.sets == nil {
-		d.sets = map[*Inst]*spirv.ExtSet{}
-	}
-	if d.sets[inst] = spirv.FindExtSet(name); d.sets[inst] == nil && !inst.Has(NonSemantic) {
+	if spirv.FindExtSet(name) == nil {
 		return unsupported("unknown instruction set %q", name)
 	}
 	d.m.Imports = append(d.m.Imports, inst)

@@ -66,7 +66,7 @@ var (
 	changingRayBuiltIns = []uint32{
 		spirv.BuiltInSubgroupSize, spirv.BuiltInSubgroupLocalInvocationId, spirv.BuiltInSubgroupEqMask,
 		spirv.BuiltInSubgroupGeMask, spirv.BuiltInSubgroupGtMask, spirv.BuiltInSubgroupLeMask,
-		spirv.BuiltInSubgroupLtMask, spirv.BuiltInWarpIDNV, spirv.BuiltInSMIDNV,
+		spirv.BuiltInSubgroupLtMask, spirv.BuiltInWarpIDNV, spirv.BuiltInSMIDNV, spirv.BuiltInWarpIDARM, spirv.BuiltInCoreIDARM,
 	}
 )
 

@@ -101,12 +101,13 @@ func (n needs) addFromGrammar(m *ir.Module) error {
 	if err != nil {
 		return err
 	}
-	var fields []spirv.Field
+	var walker spirv.Walker
 	for op, words := range binary.All() {
-		if n.addAll(op.Info().Needs); op == spirv.OpCapability || op == spirv.OpSwitch {
+		if n.addAll(op.Info().Needs); op == spirv.OpCapability {
 			continue
 		}
-		if fields, err = spirv.Classify(fields[:0], op.Info().Operands, words, 0); err != nil {
+		fields, err := walker.Fields(op, words)
+		if err != nil {
 			return err
 		}
 		for _, field := range fields {

@@ -68,7 +68,7 @@ func (c *Context) isPartOfInterface(v *ir.Inst) bool {
 	case spirv.StorageClassPrivate:
 		return false
 	case spirv.StorageClassInput:
-		return c.PreserveInterface || runsPerSample(v) || v.Pointee() != nil && runsPerSample(v.Pointee().Innermost())
+		return c.PreserveInterface || actsUnread(v) || v.Pointee() != nil && actsUnread(v.Pointee().Innermost())
 	case spirv.StorageClassUniform, spirv.StorageClassUniformConstant, spirv.StorageClassStorageBuffer,
 		spirv.StorageClassPushConstant, spirv.StorageClassWorkgroup:
 		return c.PreserveInterface
@@ -76,10 +76,12 @@ func (c *Context) isPartOfInterface(v *ir.Inst) bool {
 	return true
 }
 
-// runsPerSample tells whether an input or its block has a decoration whose mere presence makes a fragment shader run for each sample.
-func runsPerSample(inst *ir.Inst) bool {
+// actsUnread tells whether an input or its block has a decoration whose mere presence has an effect:
+// a geometry shader passes the input on, or a fragment shader runs for each sample.
+func actsUnread(inst *ir.Inst) bool {
 	for n := range inst.Notes.All() {
-		if n.Is(spirv.DecorationSample) || n.Is(spirv.DecorationBuiltIn) && (n.Body()[1] == spirv.BuiltInSampleId || n.Body()[1] == spirv.BuiltInSamplePosition) {
+		if n.Is(spirv.DecorationPassthroughNV) || n.Is(spirv.DecorationSample) ||
+			n.Is(spirv.DecorationBuiltIn) && (n.Body()[1] == spirv.BuiltInSampleId || n.Body()[1] == spirv.BuiltInSamplePosition) {
 			return true
 		}
 	}

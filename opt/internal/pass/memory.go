@@ -132,12 +132,9 @@ func (mem *memory) regionsOf(pointer *ir.Inst) regions {
 
 // touchedBy returns what an instruction with effects may read or write.
 func (mem *memory) touchedBy(inst *ir.Inst) regions {
-	if inst.Op == spirv.OpFunctionCall || inst.Op == spirv.OpCooperativeMatrixPerElementOpNV {
-		return everything
-	}
 	touched := everything &^ variables
 	for _, arg := range inst.Args() {
-		if arg.Op == spirv.OpFunction {
+		if arg.Op == spirv.OpFunction { // A call, or a callback.
 			return everything
 		}
 		if arg.Type != nil && arg.Type.IsPointer() {

@@ -36,13 +36,13 @@ var (
 	}}
 )
 
-// SetDefaults returns the pass that changes default values. Like spirv-opt's, it goes on past a value that does not fit.
+// SetDefaults returns the pass that changes default values.
 func SetDefaults(values SpecValues) *Pass {
 	return &Pass{Name: "set-defaults", Module: func(c *Context) {
 		for _, g := range c.M.Globals {
 			if id, ok := specID(g); ok && values[id] != "" && c.rewrite("set-default") {
 				if err := c.setDefault(g, values[id]); err != nil {
-					c.warn("specialization constant %d keeps its default: %v", id, err)
+					c.fail(fmt.Errorf("specialization constant %d: %w", id, err))
 				}
 			}
 		}

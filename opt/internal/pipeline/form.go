@@ -4,7 +4,7 @@ import (
 	"time"
 
 	"github.com/spvd/spvd/opt/internal/pass"
-	"github.com/spvd/spvd/opt/internal/raw"
+	"github.com/spvd/spvd/opt/internal/wordedit"
 )
 
 // form is what the flags ask of a module's words: strips, and the numbering of ids.
@@ -66,7 +66,7 @@ func (p *Plan) prepare(module []byte) (essence []byte, effects []pass.Effect, er
 	if !f.stripsDebugFirst() && !f.stripNonSemantic && f.numbering != compactIDs {
 		return module, nil, nil
 	}
-	m, err := raw.Load(module)
+	m, err := wordedit.Load(module)
 	if err != nil {
 		return nil, nil, err
 	}
@@ -82,12 +82,18 @@ func (p *Plan) prepare(module []byte) (essence []byte, effects []pass.Effect, er
 
 // finish does the part of the form that comes after the passes.
 func (p *Plan) finish(result *Result) error {
-	if p.form.numbering < canonicalIDs {
+	if p.form.numbering < canonicalIDs && p.form != (form{numbering: compactIDs}) {
 		return nil
 	}
-	m, err := raw.Load(result.Module)
+	m, err := wordedit.Load(result.Module)
 	if err != nil {
 		return err
+	}
+	if m.KeepsIDs() {
+		result.Warnings = append(result.Warnings, "the ids were not renumbered: the module has an instruction that is newer than spvd")
+	}
+	if p.form.numbering == compactIDs {
+		return nil // That was done before the passes.
 	}
 	if m.Canonicalize(p.idLimit); p.form.stripDebug && !p.form.stripsDebugFirst() {
 		result.Effects = append(result.Effects, strip(m, "strip-debug", m.StripDebug))
@@ -96,7 +102,7 @@ func (p *Plan) finish(result *Result) error {
 	return err
 }
 
-func strip(m *raw.Module, name string, run func()) pass.Effect {
+func strip(m *wordedit.Module, name string, run func()) pass.Effect {
 	before, start := m.Len(), time.Now()
 	run()
 	return pass.Effect{Pass: name, Removed: before - m.Len(), Time: time.Since(start)}

@@ -88,6 +88,10 @@ func (p *Plan) optimize(ctx context.Context, module []byte) (*Result, error) {
 	if fault == nil && !errors.As(err, &unsupported) || p.requiresChange() {
 		return result, err
 	}
+	// The decoder may have stopped early, and a file that is cut short must not pass for a new one.
+	if binary, broken := spirv.Parse(nil, module); broken == nil && binary.Complete() != nil {
+		return nil, binary.Complete()
+	}
 	result = &Result{Module: slices.Clone(module)}
 	if p.form == (form{}) {
 		result.Warnings = []string{"left unchanged: " + err.Error()}

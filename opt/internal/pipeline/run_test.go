@@ -187,7 +187,7 @@ func TestErrorsSpeakOfTheInput(t *testing.T) {
 
 func TestModulesBeyondTheOptimizer(t *testing.T) {
 	odd := assemble(t, "OpCapability Shader\nOpCapability Linkage\nOpMemoryModel Logical GLSL450\nOpName %1 \"odd\"\n%1 = OpTypeInt 24 0")
-	unknown := binary.LittleEndian.AppendUint32(slices.Clone(odd), 1<<16|0xFFF0)
+	unknown := binary.LittleEndian.AppendUint64(slices.Clone(odd), 1<<32|2<<16|0xFFF0)
 	for _, c := range []struct {
 		module      []byte
 		flags, want string
@@ -198,7 +198,11 @@ func TestModulesBeyondTheOptimizer(t *testing.T) {
 		{odd, "--strip-debug", "[]", false},
 		{odd, "--freeze-spec-const", "error: ", false},
 		{unknown, "-O", "[left unchanged: ", true},
-		{unknown, "-O --strip-debug", "error: ", false},
+		{unknown, "-O --strip-debug", "[not optimized: opcode 65520", false},
+		{unknown, "--strip-debug", "[]", false},
+		{unknown, "--compact-ids", "[the ids were not renumbered", true},
+		{unknown, "--canonicalize-ids --strip-debug", "[the ids were not renumbered", false},
+		{assemble(t, "OpCapability !65520\nOpMemoryModel Logical GLSL450"), "--strip-debug", "error: cut short", false},
 	} {
 		result, err := parse(t, strings.Fields(c.flags)...).Run(t.Context(), c.module)
 		got := fmt.Sprint("error: ", err)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"iter"
+	"maps"
 	"math/bits"
 	"slices"
 	"unicode/utf8"
@@ -117,6 +118,7 @@ func (b Binary) Bytes() []byte {
 // call target is defined. With Parse, that tells a module from each of its prefixes.
 func (b Binary) Complete() error {
 	defined := map[uint32]bool{}
+	linked := map[uint32]bool{} // Imports and exports that are not yet defined.
 	var wanted []uint32
 	var open, hasModel, mayLackEntry, hasEntry bool
 	for op, words := range b.All() {
@@ -130,15 +132,17 @@ func (b Binary) Complete() error {
 		case op == OpConditionalEntryPointINTEL && len(words) > 2:
 			hasEntry, wanted = true, append(wanted, words[2])
 		case op == OpDecorate && len(words) > 1 && words[1] == DecorationLinkageAttributes:
-			wanted = append(wanted, words[0])
+			linked[words[0]] = true
 		case op == OpFunctionCall && len(words) > 2:
 			wanted = append(wanted, words[2])
+			delete(linked, words[1])
 		case op == OpFunction && len(words) > 1:
 			open, defined[words[1]] = true, true
-		case (op == OpVariable || op == OpUntypedVariableKHR) && !open && len(words) > 1:
-			defined[words[1]] = true
+			delete(linked, words[1])
 		case op == OpFunctionEnd:
 			open = false
+		case len(linked) > 0:
+			delete(linked, op.result(words))
 		}
 	}
 	switch {
@@ -154,5 +158,19 @@ func (b Binary) Complete() error {
 			return fmt.Errorf("cut short: function %%%d is not defined", id)
 		}
 	}
+	if len(linked) > 0 {
+		return fmt.Errorf("cut short: %%%d has linkage but is not defined", slices.Min(slices.Collect(maps.Keys(linked))))
+	}
 	return nil
+}
+
+// result returns the id that an instruction defines, or 0.
+func (op Op) result(words []uint32) uint32 {
+	switch info := op.Info(); {
+	case info == nil || !info.HasResult || len(words) == 0:
+		return 0
+	case info.HasType && len(words) > 1:
+		return words[1]
+	}
+	return words[0]
 }

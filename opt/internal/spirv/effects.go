@@ -6,7 +6,8 @@ type Effect uint8
 // The effects, from the least freedom to the most.
 const (
 	// Acts is the default: the instruction may read and write memory and
-	// depend on the active lanes. It stays, and stays where it is.
+	// depend on the active lanes, and may call a function that it names. It stays
+	// where it is.
 	Acts Effect = iota
 	// Observes changes nothing but has a result that may differ at any other
 	// point. It goes if unused, and is never merged or moved.
@@ -36,7 +37,9 @@ var commonEffects = func() (table [512]Effect) {
 	return table
 }()
 
+// effectOf names every opcode that has any freedom, so that one from a new grammar has none.
 func effectOf(op Op) Effect {
+	within := func(first, last Op) bool { return first <= op && op <= last && op.Info() != nil }
 	switch op {
 	case OpUDiv, OpSDiv, OpUMod, OpSRem, OpSMod, OpVectorExtractDynamic, OpVectorInsertDynamic,
 		OpAccessChain, OpInBoundsAccessChain, OpPtrAccessChain, OpInBoundsPtrAccessChain, OpArrayLength,
@@ -44,7 +47,11 @@ func effectOf(op Op) Effect {
 		OpUntypedInBoundsPtrAccessChainKHR, OpUntypedArrayLengthKHR, OpRawAccessChainNV, OpPtrEqual, OpPtrNotEqual, OpPtrDiff,
 		OpSampledImage, OpImage, OpImageTexelPointer, OpImageQueryFormat, OpImageQueryOrder, OpImageQuerySizeLod,
 		OpImageQuerySize, OpImageQueryLod, OpImageQueryLevels, OpImageQuerySamples, OpImageSparseTexelsResident,
-		OpConvertUToAccelerationStructureKHR, OpCooperativeMatrixMulAddKHR, OpCooperativeMatrixLengthKHR:
+		OpConvertUToAccelerationStructureKHR, OpCooperativeMatrixMulAddKHR, OpCooperativeMatrixLengthKHR,
+		OpCooperativeMatrixConvertUseEXT, OpCooperativeMatrixTransposeNV,
+		OpSDot, OpUDot, OpSUDot, OpSDotAccSat, OpUDotAccSat, OpSUDotAccSat, OpFmaKHR, OpBFloat16MulAddQCOM,
+		OpCompositeConstructReplicateEXT, OpBitcastExtractEXT, OpBitCastArrayQCOM, OpExtractSubArrayQCOM,
+		OpBitwiseFunctionINTEL, OpConvertFToBF16INTEL, OpConvertBF16ToFINTEL, OpRoundFToTF32INTEL:
 		return Guarded
 	case OpImageSampleImplicitLod, OpImageSampleExplicitLod, OpImageSampleDrefImplicitLod, OpImageSampleDrefExplicitLod,
 		OpImageSampleProjImplicitLod, OpImageSampleProjExplicitLod, OpImageSampleProjDrefImplicitLod,
@@ -52,23 +59,19 @@ func effectOf(op Op) Effect {
 		OpImageSparseSampleImplicitLod, OpImageSparseSampleExplicitLod, OpImageSparseSampleDrefImplicitLod,
 		OpImageSparseSampleDrefExplicitLod, OpImageSparseFetch, OpImageSparseGather, OpImageSparseDrefGather:
 		return ReadsImage
-	case OpNop, OpPhi, OpVariable, OpImageRead, OpImageSparseRead, OpIsHelperInvocationEXT, OpCooperativeMatrixReduceNV,
-		OpGroupNonUniformRotateKHR, OpSubgroupBallotKHR, OpSubgroupFirstInvocationKHR, OpSubgroupAllKHR,
-		OpSubgroupAnyKHR, OpSubgroupAllEqualKHR, OpSubgroupReadInvocationKHR:
+	case OpNop, OpPhi, OpVariable, OpImageRead, OpImageSparseRead, OpIsHelperInvocationEXT,
+		OpGroupNonUniformRotateKHR, OpGroupNonUniformQuadAllKHR, OpGroupNonUniformQuadAnyKHR, OpGroupNonUniformPartitionEXT,
+		OpSubgroupBallotKHR, OpSubgroupFirstInvocationKHR, OpSubgroupAllKHR, OpSubgroupAnyKHR, OpSubgroupAllEqualKHR,
+		OpSubgroupReadInvocationKHR, OpCompositeConstructCoopMatQCOM, OpCompositeExtractCoopMatQCOM, OpCooperativeMatrixGetCoordinateEXT:
 		return Observes
 	}
-	if info := op.Info(); info != nil && info.HasResult {
-		switch info.Class {
-		case "Arithmetic", "Bit", "Relational_and_Logical", "Conversion", "Composite":
-			if op > OpPtrDiff { // Vendors' additions to these classes may work across lanes.
-				return Guarded
-			}
-			return Pure
-		case "Derivative":
-			return Guarded
-		case "Non-Uniform":
-			return Observes
-		}
+	switch {
+	case within(OpVectorShuffle, OpTranspose), within(OpConvertFToU, OpBitCount), op == OpCopyLogical:
+		return Pure
+	case within(OpDPdx, OpFwidthCoarse):
+		return Guarded
+	case within(OpGroupNonUniformElect, OpGroupNonUniformQuadSwap):
+		return Observes
 	}
 	return Acts
 }
@@ -120,3 +123,6 @@ func (op Op) IsCommutative() bool {
 func (op Op) IsSpecConstant() bool {
 	return OpSpecConstantTrue <= op && op <= OpSpecConstantOp || op == OpSpecConstantCompositeReplicateEXT
 }
+
+// IsExtInst tells whether op is an instruction of an imported set.
+func (op Op) IsExtInst() bool { return op == OpExtInst || op == OpExtInstWithForwardRefsKHR }

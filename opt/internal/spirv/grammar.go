@@ -2,7 +2,8 @@
 // operand grammar, how a module is cut into instructions, and what each one does.
 package spirv
 
-//go:generate go run ./gen $SPVD_REFERENCE/include/spirv/unified1
+// The tables are those of SPIRV-Headers 1.4.363.
+//go:generate go run ./gen $SPIRV_HEADERS/include/spirv/unified1
 
 import (
 	"fmt"
@@ -32,7 +33,7 @@ type Needs struct {
 
 // Instruction is the grammar of a core or extended instruction.
 type Instruction struct {
-	// These let a decoder classify the usual core instruction without Classify.
+	// These let a decoder classify the usual core instruction without a Walker.
 	HasType, HasResult bool
 	LiteralTail        bool   // Any number of one-word literals follow the leading ids.
 	MinWords           uint16 // After the type and result.
@@ -44,6 +45,17 @@ type Instruction struct {
 	Class    string
 	Operands []Operand // With the type and result, for a core instruction.
 	Needs    Needs
+}
+
+// HeadWords returns how many words the type and the result take.
+func (in *Instruction) HeadWords() int {
+	switch {
+	case in.HasType:
+		return 2
+	case in.HasResult:
+		return 1
+	}
+	return 0
 }
 
 // Operand is one place in the grammar of an instruction or enumerant.
@@ -133,6 +145,11 @@ func (k Kind) Enumerant(value uint32) *Enumerant {
 	return nil
 }
 
+// otherNonSemantic stands for the non-semantic sets that have no grammar here.
+var otherNonSemantic = ExtSet{Name: nonSemanticPrefix}
+
+const nonSemanticPrefix = "NonSemantic."
+
 // FindExtSet returns the grammar of the set that OpExtInstImport calls name, or nil.
 func FindExtSet(name string) *ExtSet {
 	for i := range extSets {
@@ -141,11 +158,31 @@ func FindExtSet(name string) *ExtSet {
 			return set
 		}
 	}
+	if IsNonSemantic(name) {
+		return &otherNonSemantic
+	}
 	return nil
 }
 
-// Instruction returns the grammar of the set's instruction with the given number, or nil.
+var anyIDs = []Operand{{KindIdRef, Many}}
+
+// Operands returns the grammar of what follows an instruction's number, and whether that is certain.
+// Later versions of a non-semantic set add instructions and operands, but only ever ids.
+func (s *ExtSet) Operands(number uint32) (grammar []Operand, known bool) {
+	if s != nil && IsNonSemantic(s.Name) {
+		return anyIDs, true
+	}
+	if info := s.Instruction(number); info != nil {
+		return info.Operands, true
+	}
+	return anyIDs, false
+}
+
+// Instruction returns the grammar of the set's instruction with the given number, or nil. The set may be nil.
 func (s *ExtSet) Instruction(number uint32) *Instruction {
+	if s == nil {
+		return nil
+	}
 	list := s.Instructions
 	if i := sort.Search(len(list), func(i int) bool { return list[i].Opcode >= number }); i < len(list) && list[i].Opcode == number {
 		return &list[i]
@@ -155,4 +192,4 @@ func (s *ExtSet) Instruction(number uint32) *Instruction {
 
 // IsNonSemantic tells whether the set called name is one whose operands are all
 // ids and whose instructions may be removed without changing what a module means.
-func IsNonSemantic(name string) bool { return strings.HasPrefix(name, "NonSemantic.") }
+func IsNonSemantic(name string) bool { return strings.HasPrefix(name, nonSemanticPrefix) }

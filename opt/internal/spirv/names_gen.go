@@ -363,6 +363,7 @@ const (
 	OpGraphSetOutputARM                                                     Op = 4185
 	OpGraphEndARM                                                           Op = 4186
 	OpTypeGraphARM                                                          Op = 4190
+	OpBitcastExtractEXT                                                     Op = 4195
 	OpTerminateInvocation                                                   Op = 4416
 	OpTypeUntypedPointerKHR                                                 Op = 4417
 	OpUntypedVariableKHR                                                    Op = 4418
@@ -417,9 +418,11 @@ const (
 	OpImageBlockMatchWindowSADQCOM                                          Op = 4501
 	OpImageBlockMatchGatherSSDQCOM                                          Op = 4502
 	OpImageBlockMatchGatherSADQCOM                                          Op = 4503
+	OpBFloat16MulAddQCOM                                                    Op = 4505
 	OpCompositeConstructCoopMatQCOM                                         Op = 4540
 	OpCompositeExtractCoopMatQCOM                                           Op = 4541
 	OpExtractSubArrayQCOM                                                   Op = 4542
+	OpImageGatherQCOM                                                       Op = 4545
 	OpGroupIAddNonUniformAMD                                                Op = 5000
 	OpGroupFAddNonUniformAMD                                                Op = 5001
 	OpGroupFMinNonUniformAMD                                                Op = 5002
@@ -490,7 +493,7 @@ const (
 	OpCooperativeVectorOuterProductAccumulateNV                             Op = 5290
 	OpCooperativeVectorReduceSumAccumulateNV                                Op = 5291
 	OpCooperativeVectorMatrixMulAddNV                                       Op = 5292
-	OpCooperativeMatrixConvertNV                                            Op = 5293
+	OpCooperativeMatrixConvertUseEXT                                        Op = 5293
 	OpEmitMeshTasksEXT                                                      Op = 5294
 	OpSetMeshOutputsEXT                                                     Op = 5295
 	OpGroupNonUniformPartitionEXT                                           Op = 5296
@@ -551,12 +554,13 @@ const (
 	OpCooperativeMatrixStoreNV                                              Op = 5360
 	OpCooperativeMatrixMulAddNV                                             Op = 5361
 	OpCooperativeMatrixLengthNV                                             Op = 5362
+	OpCooperativeMatrixGetCoordinateEXT                                     Op = 5363
 	OpBeginInvocationInterlockEXT                                           Op = 5364
 	OpEndInvocationInterlockEXT                                             Op = 5365
-	OpCooperativeMatrixReduceNV                                             Op = 5366
+	OpCooperativeMatrixReduceEXT                                            Op = 5366
 	OpCooperativeMatrixLoadTensorNV                                         Op = 5367
 	OpCooperativeMatrixStoreTensorNV                                        Op = 5368
-	OpCooperativeMatrixPerElementOpNV                                       Op = 5369
+	OpCooperativeMatrixPerElementOpEXT                                      Op = 5369
 	OpTypeTensorLayoutNV                                                    Op = 5370
 	OpTypeTensorViewNV                                                      Op = 5371
 	OpCreateTensorLayoutNV                                                  Op = 5372
@@ -835,8 +839,8 @@ const (
 	OpCompositeConstructContinuedINTEL                                      Op = 6096
 	OpConvertFToBF16INTEL                                                   Op = 6116
 	OpConvertBF16ToFINTEL                                                   Op = 6117
-	OpControlBarrierArriveINTEL                                             Op = 6142
-	OpControlBarrierWaitINTEL                                               Op = 6143
+	OpControlBarrierArriveEXT                                               Op = 6142
+	OpControlBarrierWaitEXT                                                 Op = 6143
 	OpArithmeticFenceEXT                                                    Op = 6145
 	OpTaskSequenceCreateALTERA                                              Op = 6163
 	OpTaskSequenceAsyncALTERA                                               Op = 6164
@@ -859,6 +863,8 @@ const (
 	OpSpecConstantArchitectureINTEL                                         Op = 6252
 	OpSpecConstantCapabilitiesINTEL                                         Op = 6253
 	OpConditionalCopyObjectINTEL                                            Op = 6254
+	OpPredicatedLoadINTEL                                                   Op = 6258
+	OpPredicatedStoreINTEL                                                  Op = 6259
 	OpGroupIMulKHR                                                          Op = 6401
 	OpGroupFMulKHR                                                          Op = 6402
 	OpGroupBitwiseAndKHR                                                    Op = 6403
@@ -941,6 +947,7 @@ const (
 	LoopControlNoFusionALTERA             = 0x800000
 	LoopControlLoopCountALTERA            = 0x1000000
 	LoopControlMaxReinvocationDelayALTERA = 0x2000000
+	LoopControlMultipleWaitQueuesQCOM     = 0x10000000
 )
 
 // Values of FunctionControl.
@@ -1004,7 +1011,7 @@ const (
 	RayFlagsCullNoOpaqueKHR               = 0x0080
 	RayFlagsSkipTrianglesKHR              = 0x0100
 	RayFlagsSkipAABBsKHR                  = 0x0200
-	RayFlagsForceOpacityMicromap2StateEXT = 0x0400
+	RayFlagsForceOpacityMicromap2StateKHR = 0x0400
 )
 
 // Values of FragmentShadingRate.
@@ -1038,6 +1045,8 @@ const (
 	SourceLanguageSlang          = 11
 	SourceLanguageZig            = 12
 	SourceLanguageRust           = 13
+	SourceLanguagePred           = 14
+	SourceLanguageApilaJai       = 15
 )
 
 // Values of ExecutionModel.
@@ -1129,6 +1138,8 @@ const (
 	ExecutionModeRoundingModeRTZ                     = 4463
 	ExecutionModeNonCoherentTileAttachmentReadQCOM   = 4489
 	ExecutionModeTileShadingRateQCOM                 = 4490
+	ExecutionModeSubgroupSizeHalfQCOM                = 4507
+	ExecutionModeSubgroupSizeFullQCOM                = 4508
 	ExecutionModeEarlyAndLateFragmentTestsAMD        = 5017
 	ExecutionModeStencilRefReplacingEXT              = 5027
 	ExecutionModeCoalescingAMDX                      = 5069
@@ -1171,6 +1182,7 @@ const (
 	ExecutionModeSchedulerTargetFmaxMhzINTEL         = 5903
 	ExecutionModeMaximallyReconvergesKHR             = 6023
 	ExecutionModeFPFastMathDefault                   = 6028
+	ExecutionModeOpacityMicromapIdKHR                = 6031
 	ExecutionModeStreamingInterfaceINTEL             = 6154
 	ExecutionModeRegisterMapInterfaceINTEL           = 6160
 	ExecutionModeNamedBarrierCountINTEL              = 6417
@@ -1384,6 +1396,7 @@ const (
 	LinkageTypeExport      = 0
 	LinkageTypeImport      = 1
 	LinkageTypeLinkOnceODR = 2
+	LinkageTypeWeakAMD     = 3
 )
 
 // Values of AccessQualifier.
@@ -1500,6 +1513,7 @@ const (
 	DecorationBindlessImageNV                             = 5399
 	DecorationBoundSamplerNV                              = 5400
 	DecorationBoundImageNV                                = 5401
+	DecorationCooperativeMatrixTransposeEXT               = 5440
 	DecorationSIMTCallINTEL                               = 5599
 	DecorationReferencedIndirectlyINTEL                   = 5602
 	DecorationClobberINTEL                                = 5607
@@ -1566,6 +1580,7 @@ const (
 	DecorationConditionalINTEL                            = 6247
 	DecorationCacheControlLoadINTEL                       = 6442
 	DecorationCacheControlStoreINTEL                      = 6443
+	DecorationIntrinsicSAMSUNG                            = 7040
 )
 
 // Values of BuiltIn.
@@ -1812,6 +1827,11 @@ const (
 	CapabilityCooperativeMatrixLayoutsARM                 = 4201
 	CapabilityFloat8EXT                                   = 4212
 	CapabilityFloat8CooperativeMatrixEXT                  = 4213
+	CapabilityFloat6EXT                                   = 4228
+	CapabilityFloat4EXT                                   = 4229
+	CapabilityFloat8UnsignedE8M0EXT                       = 4230
+	CapabilityMXInt8EXT                                   = 4231
+	CapabilityBitcastExtractEXT                           = 4232
 	CapabilityFragmentShadingRateKHR                      = 4422
 	CapabilitySubgroupBallotKHR                           = 4423
 	CapabilityDrawParameters                              = 4427
@@ -1848,6 +1868,11 @@ const (
 	CapabilityTileShadingQCOM                             = 4495
 	CapabilityCooperativeMatrixConversionQCOM             = 4496
 	CapabilityTextureBlockMatch2QCOM                      = 4498
+	CapabilityBFloat16MulAddQCOM                          = 4504
+	CapabilitySubgroupSizeQCOM                            = 4506
+	CapabilityMultipleWaitQueuesQCOM                      = 4539
+	CapabilityImageGatherLinearQCOM                       = 4543
+	CapabilityImageGatherExtendedModesQCOM                = 4544
 	CapabilityFloat16ImageAMD                             = 5008
 	CapabilityImageGatherBiasLodAMD                       = 5009
 	CapabilityFragmentMaskAMD                             = 5010
@@ -1866,6 +1891,7 @@ const (
 	CapabilityDescriptorHeapEXT                           = 5128
 	CapabilityConstantDataKHR                             = 5146
 	CapabilityPoisonFreezeKHR                             = 5156
+	CapabilityWeakLinkageAMD                              = 5181
 	CapabilitySampleMaskOverrideCoverageNV                = 5249
 	CapabilityGeometryShaderPassthroughNV                 = 5251
 	CapabilityShaderViewportIndexLayerEXT                 = 5254
@@ -1907,7 +1933,7 @@ const (
 	CapabilityFragmentShaderPixelInterlockEXT             = 5378
 	CapabilityDemoteToHelperInvocation                    = 5379
 	CapabilityDisplacementMicromapNV                      = 5380
-	CapabilityRayTracingOpacityMicromapEXT                = 5381
+	CapabilityRayTracingOpacityMicromapKHR                = 5381
 	CapabilityShaderInvocationReorderNV                   = 5383
 	CapabilityShaderInvocationReorderEXT                  = 5388
 	CapabilityBindlessTextureNV                           = 5390
@@ -1921,14 +1947,17 @@ const (
 	CapabilityPushConstantBanksNV                         = 5423
 	CapabilityLongVectorEXT                               = 5425
 	CapabilityShader64BitIndexingEXT                      = 5426
-	CapabilityCooperativeMatrixReductionsNV               = 5430
+	CapabilityCooperativeMatrixConversionsEXT             = 5429
+	CapabilityCooperativeMatrixReductionsEXT              = 5430
 	CapabilityCooperativeMatrixConversionsNV              = 5431
-	CapabilityCooperativeMatrixPerElementOperationsNV     = 5432
+	CapabilityCooperativeMatrixPerElementOperationsEXT    = 5432
 	CapabilityCooperativeMatrixTensorAddressingNV         = 5433
 	CapabilityCooperativeMatrixBlockLoadsNV               = 5434
 	CapabilityCooperativeVectorTrainingNV                 = 5435
 	CapabilityRayTracingClusterAccelerationStructureNV    = 5437
+	CapabilityCooperativeMatrixGetCoordinateEXT           = 5438
 	CapabilityTensorAddressingNV                          = 5439
+	CapabilityCooperativeMatrixDecodeVectorNV             = 5447
 	CapabilitySubgroupShuffleINTEL                        = 5568
 	CapabilitySubgroupBufferBlockIOINTEL                  = 5569
 	CapabilitySubgroupImageBlockIOINTEL                   = 5570
@@ -1982,6 +2011,7 @@ const (
 	CapabilityGroupNonUniformRotateKHR                    = 6026
 	CapabilityFloatControls2                              = 6029
 	CapabilityFMAKHR                                      = 6030
+	CapabilityRayTracingOpacityMicromapExecutionModeKHR   = 6032
 	CapabilityAtomicFloat32AddEXT                         = 6033
 	CapabilityAtomicFloat64AddEXT                         = 6034
 	CapabilityLongCompositesINTEL                         = 6089
@@ -1989,7 +2019,7 @@ const (
 	CapabilityAtomicFloat16AddEXT                         = 6095
 	CapabilityDebugInfoModuleINTEL                        = 6114
 	CapabilityBFloat16ConversionINTEL                     = 6115
-	CapabilitySplitBarrierINTEL                           = 6141
+	CapabilitySplitBarrierEXT                             = 6141
 	CapabilityArithmeticFenceEXT                          = 6144
 	CapabilityFPGAClusterAttributesV2ALTERA               = 6150
 	CapabilityFPGAKernelAttributesv2INTEL                 = 6161
@@ -2008,6 +2038,8 @@ const (
 	CapabilityUntypedVariableLengthArrayINTEL             = 6243
 	CapabilitySpecConditionalINTEL                        = 6245
 	CapabilityFunctionVariantsINTEL                       = 6246
+	CapabilityPredicatedIOINTEL                           = 6257
+	CapabilityRoundedDivideSqrtINTEL                      = 6265
 	CapabilityGroupUniformArithmeticKHR                   = 6400
 	CapabilityTensorFloat32RoundingINTEL                  = 6425
 	CapabilityMaskedGatherScatterINTEL                    = 6427
@@ -2018,6 +2050,7 @@ const (
 	CapabilityDotProductFloat16AccFloat16VALVE            = 6913
 	CapabilityDotProductBFloat16AccVALVE                  = 6914
 	CapabilityDotProductFloat8AccFloat32VALVE             = 6915
+	CapabilityIntrinsicSAMSUNG                            = 7041
 )
 
 // Values of RayQueryIntersection.
@@ -2087,9 +2120,10 @@ const (
 
 // Values of TensorAddressingOperands.
 const (
-	TensorAddressingOperandsNone       = 0x0000
-	TensorAddressingOperandsTensorView = 0x0001
-	TensorAddressingOperandsDecodeFunc = 0x0002
+	TensorAddressingOperandsNone             = 0x0000
+	TensorAddressingOperandsTensorView       = 0x0001
+	TensorAddressingOperandsDecodeFunc       = 0x0002
+	TensorAddressingOperandsDecodeVectorFunc = 0x0004
 )
 
 // Values of InitializationModeQualifier.
@@ -2141,9 +2175,14 @@ const (
 
 // Values of FPEncoding.
 const (
-	FPEncodingBFloat16KHR   = 0
-	FPEncodingFloat8E4M3EXT = 4214
-	FPEncodingFloat8E5M2EXT = 4215
+	FPEncodingBFloat16KHR           = 0
+	FPEncodingFloat8E4M3EXT         = 4214
+	FPEncodingFloat8E5M2EXT         = 4215
+	FPEncodingFloat6E2M3EXT         = 4223
+	FPEncodingFloat6E3M2EXT         = 4224
+	FPEncodingFloat4E2M1EXT         = 4225
+	FPEncodingFloat8UnsignedE8M0EXT = 4226
+	FPEncodingMXInt8EXT             = 4227
 )
 
 // Values of CooperativeVectorMatrixLayout.
@@ -2171,6 +2210,14 @@ const (
 	ComponentTypeUnsignedInt8PackedNV = 1000491001
 	ComponentTypeFloatE4M3NV          = 1000491002
 	ComponentTypeFloatE5M2NV          = 1000491003
+)
+
+// Values of GatherModes.
+const (
+	GatherModesGather4x1QCOM = 0
+	GatherModesGatherDQCOM   = 1
+	GatherModesGatherH2QCOM  = 2
+	GatherModesGatherV2QCOM  = 3
 )
 
 // Values of TensorOperands.
@@ -2320,7 +2367,7 @@ const (
 
 // Operand kinds.
 const (
-	kindNone Kind = iota
+	KindUnknown Kind = iota // Words of which the grammar says nothing.
 	KindImageOperands
 	KindFPFastMathMode
 	KindSelectionControl
@@ -2377,6 +2424,7 @@ const (
 	KindFPEncoding
 	KindCooperativeVectorMatrixLayout
 	KindComponentType
+	KindGatherModes
 	KindIdResultType
 	KindIdResult
 	KindIdMemorySemantics

@@ -70,6 +70,7 @@ var extSets = []extSet{
 	{"SPV_AMD_shader_explicit_vertex_parameter", "spv-amd-shader-explicit-vertex-parameter", "", ""},
 	{"SPV_AMD_shader_trinary_minmax", "spv-amd-shader-trinary-minmax", "", ""},
 	{"TOSA.001000.1", "tosa.001000.1", "", ""},
+	{"Arm.ExperimentalMLOperations.", "arm.experimental-ml-operations", "", ""},
 	{"Arm.MotionEngine.100", "arm.motion-engine.100", "", ""},
 }
 
@@ -94,7 +95,7 @@ func main() {
 		kindNames = append(kindNames, writeKinds(&kinds, g.Kinds, set.scope)...)
 		writeExtSet(&names, &sets, set, g)
 	}
-	fmt.Fprintf(&names, "// Operand kinds.\nconst (\nkindNone Kind = iota\n%s\n)\n", strings.Join(kindNames, "\n"))
+	fmt.Fprintf(&names, "// Operand kinds.\nconst (\nKindUnknown Kind = iota // Words of which the grammar says nothing.\n%s\n)\n", strings.Join(kindNames, "\n"))
 	fmt.Fprintf(&tables, "var kinds = [...]KindInfo{\n%s}\n\nvar extSets = [...]ExtSet{\n%s}\n", &kinds, &sets)
 	save("names_gen.go", names.String())
 	save("tables_gen.go", tables.String())

@@ -1,4 +1,4 @@
-package raw
+package wordedit
 
 import (
 	"cmp"
@@ -20,7 +20,7 @@ func (m *Module) StripDebug() {
 		return false
 	})
 	m.removeSets(func(name string) bool {
-		return name == "DebugInfo" || name == "OpenCL.DebugInfo.100" || strings.HasPrefix(name, "NonSemantic.Shader.DebugInfo.")
+		return name == "DebugInfo" || name == "OpenCL.DebugInfo.100" || spirv.IsNonSemantic(name) && strings.Contains(name, ".DebugInfo.")
 	})
 	used := m.used()
 	m.remove(func(in inst) bool { return m.op(in) == spirv.OpString && !used[in.result] })
@@ -79,7 +79,7 @@ func (m *Module) removeSets(goes func(name string) bool) {
 
 // extends tells whether in is an extended instruction that mentions one of the ids.
 func (m *Module) extends(in inst, ids []bool) bool {
-	if op := m.op(in); op == spirv.OpExtInst || op == spirv.OpExtInstWithForwardRefsKHR {
+	if m.op(in).IsExtInst() {
 		for id := range m.uses(in) {
 			if ids[id] {
 				return true
@@ -110,9 +110,12 @@ func (m *Module) sortConstants() {
 	m.insts = append(append(m.insts[:at+1], constants...), others...)
 }
 
-// used tells for each id whether an instruction mentions it.
+// used tells for each id whether an instruction may mention it.
 func (m *Module) used() []bool {
 	used := make([]bool, len(m.ids))
+	for i, id := range m.ids {
+		used[i] = id.mayBeUsed
+	}
 	for _, in := range m.insts {
 		for id := range m.uses(in) {
 			used[id] = true
@@ -134,7 +137,7 @@ func (m *Module) removeExtensions(names ...string) {
 // isNote tells whether in names or decorates its first operand.
 func (m *Module) isNote(in inst) bool {
 	_, ok := m.decoration(in)
-	return ok || m.op(in) == spirv.OpName || m.op(in) == spirv.OpMemberName
+	return (ok || m.op(in) == spirv.OpName || m.op(in) == spirv.OpMemberName) && m.isID[in.start+1]
 }
 
 func (m *Module) decoration(in inst) (decoration uint32, ok bool) {

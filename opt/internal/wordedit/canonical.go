@@ -1,4 +1,4 @@
-package raw
+package wordedit
 
 import "github.com/spvd/spvd/opt/internal/spirv"
 

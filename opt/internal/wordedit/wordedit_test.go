@@ -1,4 +1,4 @@
-package raw_test
+package wordedit_test
 
 import (
 	"bytes"
@@ -9,11 +9,11 @@ import (
 	"testing"
 
 	"github.com/spvd/spvd/opt/asm"
-	"github.com/spvd/spvd/opt/internal/raw"
+	"github.com/spvd/spvd/opt/internal/wordedit"
 )
 
 func stripped(data []byte) ([]byte, error) {
-	m, err := raw.Load(data)
+	m, err := wordedit.Load(data)
 	if err != nil {
 		return nil, err
 	}
@@ -77,7 +77,7 @@ func FuzzStrip(f *testing.F) {
 		if err != nil {
 			return
 		}
-		m, err := raw.Load(once)
+		m, err := wordedit.Load(once)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -94,6 +94,32 @@ func BenchmarkStrip(b *testing.B) {
 	for b.Loop() {
 		if _, err := stripped(module); err != nil {
 			b.Fatal(err)
+		}
+	}
+}
+
+func TestStrippingBeyondTheGrammar(t *testing.T) {
+	const head = "OpMemoryModel Logical GLSL450\n%40 = OpString \"x\"\n%41 = OpString \"y\"\nOpName %50 \"t\"\n%50 = OpTypeInt 32 0\n"
+	for name, c := range map[string]struct{ before, after, has string }{
+		"capability":    {"OpCapability !65520\n", "", "%1 = OpTypeInt"},
+		"built-in":      {"", "OpDecorate %50 BuiltIn !65520", "OpUnknown(71, 4) 1 11 65520"},
+		"storage class": {"", "%60 = OpTypePointer !65520 %50", "OpUnknown(32, 4) 2 65520 1"},
+		"opcode":        {"", "OpUnknown(65520, 3) 50 40", "%40 = OpString \"x\"\n%50 = OpTypeInt 32 0\nOpUnknown(65520, 3) 50 40"},
+		"decoration":    {"", "OpDecorate %50 !65520 %50", "OpUnknown(71, 4) 50 65520 50"},
+		"mask bit":      {"", "OpStore %50 %50 !0x40000000 %40", "%40 = OpString"},
+		"set":           {"%30 = OpExtInstImport \"New.1\"\n", "%60 = OpExtInst %50 %30 7 %40", "OpUnknown(12, 6) 50 60 30 7 40"},
+		"new operand":   {"", "OpUnknown(5380, 2) 40", "%40 = OpString"},
+	} {
+		module, err := asm.Assemble([]byte(c.before + head + c.after))
+		if err == nil {
+			module, err = stripped(module)
+		}
+		if err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		text, err := asm.Disassemble(module, asm.Options{RawIDs: true, NoHeader: true, NoIndent: true})
+		if got := string(text); err != nil || !strings.Contains(got, c.has) || strings.Contains(got, "OpName") || strings.Contains(got, `"y"`) {
+			t.Errorf("%s: got %v:\n%s", name, err, got)
 		}
 	}
 }
