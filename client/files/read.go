@@ -6,6 +6,8 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
+	"strings"
 	"time"
 )
 
@@ -60,6 +62,18 @@ func Read(path string, limit int64) ([]byte, error) {
 	return content.Bytes(), nil
 }
 
+// ReadDir is os.ReadDir, but lets others rename and delete the folder meanwhile.
+func ReadDir(path string) ([]fs.DirEntry, error) {
+	folder, err := openFolder(path)
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
+	entries, err := folder.ReadDir(-1)
+	slices.SortFunc(entries, func(a, b fs.DirEntry) int { return strings.Compare(a.Name(), b.Name()) })
+	return entries, err
+}
+
 // Holds tells whether path is a regular file with exactly this content.
 func Holds(path string, content []byte) bool {
 	found, err := Read(path, int64(len(content)))
@@ -83,10 +97,14 @@ func StampOf(path string) (Stamp, error) {
 	return stamp, failure("stat", path, err)
 }
 
+// ID is the same for all names of one file or folder, hard links and bind mounts included.
+type ID struct{ Device, Number uint64 }
+
+// ID returns the identity of the stamped file, which no write changes.
+func (s Stamp) ID() ID { return ID{s.Device, s.Number} }
+
 // SameFile tells whether two stamps are of one file or folder, whatever was written in between.
-func (s Stamp) SameFile(other Stamp) bool {
-	return s.Device == other.Device && s.Number == other.Number
-}
+func (s Stamp) SameFile(other Stamp) bool { return s.ID() == other.ID() }
 
 // Recent tells whether a write at the time now could leave the stamp as it is,
 // because the file system's clock need not have stepped since the last one.

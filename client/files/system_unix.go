@@ -47,6 +47,10 @@ func openShared(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 }
 
+func openFolder(path string) (*os.File, error) {
+	return os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)
+}
+
 func stampOf(path string) (Stamp, error) {
 	var s unix.Stat_t
 	err := unix.Stat(path, &s)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"unsafe"
 
 	"golang.org/x/sys/windows"
@@ -54,6 +55,13 @@ func openShared(path string) (*os.File, error) {
 		return nil, failure("open", path, err)
 	}
 	return os.NewFile(uintptr(handle), path), nil
+}
+
+func openFolder(path string) (*os.File, error) {
+	if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() {
+		return nil, failure("open", path, syscall.ENOTDIR)
+	}
+	return openShared(path)
 }
 
 func stampOf(path string) (Stamp, error) {

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"github.com/spvd/spvd/client/files"
 )
 
 // scanAll lists every folder, and watches those that are not watched yet.
@@ -17,7 +19,7 @@ func (w *Watcher) scanAll(ctx context.Context) {
 	start := time.Now()
 	if w.rootReplaced() {
 		w.forget(map[string]bool{".": true})
-		w.identity, _ = os.Stat(w.Root)
+		w.identity, _ = files.StampOf(w.Root)
 	}
 	s := w.newScan()
 	previous := w.folders
@@ -37,6 +39,7 @@ func (w *Watcher) scanAll(ctx context.Context) {
 		}
 		w.setPolling(s.trouble)
 	}
+	w.tendSingles(reportEach)
 	w.observer.Scanned(w.folders)
 
 	took := time.Since(start)
@@ -80,11 +83,8 @@ func (w *Watcher) scanHinted(ctx context.Context) {
 // rootReplaced notices what may give no event: a root that was
 // deleted and made again, or an ancestor that was renamed.
 func (w *Watcher) rootReplaced() bool {
-	info, err := os.Stat(w.Root)
-	if err != nil || w.identity == nil {
-		return (err == nil) != (w.identity != nil)
-	}
-	return !os.SameFile(info, w.identity) || info.IsDir() && !w.folders["."]
+	now, _ := files.StampOf(w.Root)
+	return !now.SameFile(w.identity) || now.Folder && !w.folders["."]
 }
 
 func (w *Watcher) isFolder(name string) bool {
@@ -108,7 +108,7 @@ func (w *Watcher) forget(tops map[string]bool) {
 
 func (w *Watcher) unwatch(folder string) {
 	if w.notifier != nil {
-		_ = w.notifier.Remove(w.abs(folder)) // The kernel has often dropped it already.
+		w.notifier.unwatch(w.abs(folder))
 	}
 }
 
@@ -126,7 +126,7 @@ type scan struct {
 func (w *Watcher) newScan() *scan {
 	s := &scan{Watcher: w, watched: map[string]bool{}}
 	if w.notifier != nil {
-		for _, folder := range w.notifier.WatchList() {
+		for _, folder := range w.notifier.watched() {
 			s.watched[folder] = true
 		}
 	}
@@ -141,25 +141,25 @@ func (s *scan) visit(ctx context.Context, folder string) {
 	abs := s.abs(folder)
 	if s.notifier != nil && !s.watched[abs] {
 		s.watched[abs] = true
-		if err := s.add(abs); err != nil && !Absent(err) && !errors.Is(err, fs.ErrPermission) {
+		if err := s.notifier.watch(abs); err != nil && !Absent(err) && !errors.Is(err, fs.ErrPermission) {
 			s.trouble = explainLimit(err)
 		}
 	}
-	entries, err := os.ReadDir(abs)
+	entries, err := files.ReadDir(abs)
 	if Absent(err) {
 		return
 	}
 	s.folders[folder] = true
-	var files, subfolders []string
+	var names, subfolders []string
 	for _, entry := range entries {
 		switch name := path.Join(folder, entry.Name()); {
 		case entry.IsDir() && s.WantsFolder(name):
 			subfolders = append(subfolders, name)
 		case !entry.IsDir() && s.WantsFile(name):
-			files = append(files, name)
+			names = append(names, name)
 		}
 	}
-	s.observer.Listed(folder, files, err)
+	s.observer.Listed(folder, names, err)
 	for _, subfolder := range subfolders {
 		s.visit(ctx, subfolder)
 	}
@@ -167,7 +167,7 @@ func (s *scan) visit(ctx context.Context, folder string) {
 
 // Absent tells whether err means that a path leads nowhere, not that it cannot be read.
 func Absent(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ELOOP)
+	return files.Absent(err) || errors.Is(err, syscall.ELOOP)
 }
 
 // explainLimit rewords the errors of inotify's limits, which speak of disks and files.

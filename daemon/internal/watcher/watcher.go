@@ -1,4 +1,5 @@
-// Package watcher tells an observer which files below a folder may have changed.
+// Package watcher tells an observer which files below a folder may have changed, and
+// which files in single folders elsewhere.
 //
 // The system's events are only hints that make this quick. What makes it complete is
 // scanning: of each folder that a hint names, of everything after hints were lost, and
@@ -9,12 +10,12 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"os"
+	"path"
 	"path/filepath"
 	"sync"
 	"time"
 
-	"github.com/fsnotify/fsnotify"
+	"github.com/spvd/spvd/client/files"
 )
 
 // Observer receives names that are relative to the root, with forward slashes; the
@@ -35,6 +36,11 @@ type Options struct {
 	WantsFolder func(folder string) bool
 	Poll        bool // Do without the system's events.
 	Log         *slog.Logger
+
+	// Changed reports on the folders given to Add, spelled as they were given. A name is that of
+	// an entry with an event, and Changed must then be quick. No name means that anything
+	// in the folder may have changed, or the folder itself: its files must be compared.
+	Changed func(folder, name string)
 }
 
 // A routine scan follows the last one after a pause that grows with the time that took,
@@ -45,23 +51,25 @@ const (
 	safetyPause, safetyFactor = 2 * time.Second, 100
 )
 
-// Watcher follows one tree.
+// Watcher follows one tree, and any number of single folders.
 type Watcher struct {
 	Options
-	observer Observer
-	notifier *fsnotify.Watcher  // Nil if there are no events to be had.
-	add      func(string) error // The notifier's Add.
-	hinted   chan struct{}
-	rescans  chan chan struct{}
-	stopped  chan struct{}
+	observer  Observer
+	open      opener
+	singles   singles
+	listening sync.WaitGroup // The notifiers' goroutines.
+	hinted    chan struct{}
+	rescans   chan chan struct{}
+	stopped   chan struct{}
 
 	mu      sync.Mutex
 	hints   map[string]bool // Names that appeared or vanished, and may be folders.
 	polling string          // Why events do not suffice; empty while they do.
 
 	// Only the scanning goroutine uses these.
+	notifier    notifier // Nil if there are no events to be had.
 	folders     map[string]bool
-	identity    os.FileInfo // Of the root, when it was last watched.
+	identity    files.Stamp // Of the root, when it was last watched.
 	nextScan    time.Time
 	safetyPause time.Duration
 }
@@ -71,6 +79,8 @@ func New(options Options, observer Observer) *Watcher {
 	return &Watcher{
 		Options:     options,
 		observer:    observer,
+		open:        openNotifier,
+		singles:     singles{wanted: map[string]bool{}, suspect: map[string]bool{}, known: map[string]*single{}},
 		hinted:      make(chan struct{}, 1),
 		rescans:     make(chan chan struct{}),
 		stopped:     make(chan struct{}),
@@ -83,12 +93,8 @@ func New(options Options, observer Observer) *Watcher {
 // Run scans the tree and then follows it until ctx ends.
 func (w *Watcher) Run(ctx context.Context) {
 	defer close(w.stopped)
-	if w.openNotifier() {
-		var draining sync.WaitGroup
-		draining.Go(w.drain)
-		defer draining.Wait()
-		defer w.notifier.Close()
-	}
+	w.openTreeNotifier()
+	defer w.closeNotifiers()
 	ticker := time.NewTicker(tick)
 	defer ticker.Stop()
 	w.scanAll(ctx)
@@ -98,23 +104,35 @@ func (w *Watcher) Run(ctx context.Context) {
 			return
 		case <-w.hinted:
 			w.scanHinted(ctx)
+			w.tendSingles(hintedOnly)
 		case done := <-w.rescans:
 			w.scanAll(ctx)
 			if ctx.Err() == nil {
 				close(done)
 			}
 		case now := <-ticker.C:
-			if now.After(w.nextScan) || w.rootReplaced() {
+			if w.scanIsDue(now) || w.rootReplaced() {
 				w.scanAll(ctx)
+			} else if now.After(w.singles.nextLook) {
+				w.tendSingles(lookAtEach)
 			}
 		}
 	}
 }
 
+// scanIsDue puts a routine scan off, for a while, as long as looking at files would be in a writer's way.
+func (w *Watcher) scanIsDue(now time.Time) bool {
+	const longestDelay = 30 * time.Second
+	if w.notifier != nil && w.notifier.busy() {
+		return now.After(w.nextScan.Add(longestDelay))
+	}
+	return now.After(w.nextScan)
+}
+
 // ErrStopped is the error of a Rescan that the end of Run cut short.
 var ErrStopped = errors.New("the watch has ended")
 
-// Rescan returns after a scan of the whole tree that began after the call.
+// Rescan returns after a scan of the whole tree and of the single folders that began after the call.
 func (w *Watcher) Rescan(ctx context.Context) error {
 	done := make(chan struct{})
 	for rescans := w.rescans; ; rescans = nil {
@@ -146,61 +164,68 @@ func (w *Watcher) setPolling(reason string) {
 	w.polling = reason
 }
 
-func (w *Watcher) openNotifier() bool {
+func (w *Watcher) openTreeNotifier() {
 	if w.Poll {
 		w.setPolling("asked for")
-		return false
+		return
 	}
-	notifier, err := fsnotify.NewWatcher()
-	if err != nil {
+	var err error
+	if w.notifier, err = w.open(listener{tree: w.Root, event: w.note, lost: w.catchUp, running: &w.listening}); err != nil {
 		w.setPolling(explainLimit(err))
-		return false
 	}
-	w.notifier = notifier
-	if w.add == nil {
-		w.add = notifier.Add
-	}
-	return true
 }
 
-// drain does as little as it can for each event, because the kernel's queue is short.
-// It must not call the notifier, which holds its lock while it reports an error.
-func (w *Watcher) drain() {
-	for {
-		select {
-		case event, open := <-w.notifier.Events:
-			if !open {
-				return
-			}
-			w.note(event)
-		case err, open := <-w.notifier.Errors:
-			if !open {
-				return
-			}
-			w.Log.Info("events were lost; scanning again", "root", w.Root, "cause", err)
-			w.hint(".")
+func (w *Watcher) closeNotifiers() {
+	for _, n := range []notifier{w.notifier, w.singles.notifier} {
+		if n != nil {
+			n.close()
 		}
 	}
+	w.listening.Wait()
 }
 
-func (w *Watcher) note(event fsnotify.Event) {
-	name, err := filepath.Rel(w.Root, event.Name)
+// note does as little as it can for each event, because the kernel's queue is short.
+func (w *Watcher) note(absolute string, what change) {
+	name, err := filepath.Rel(w.Root, absolute)
 	if err != nil {
 		return
 	}
+	if watchesTrees {
+		w.noteInTree(name, what)
+	}
 	name = filepath.ToSlash(name)
+	if watchesTrees && !w.reaches(path.Dir(name)) {
+		return
+	}
 	if w.WantsFile(name) {
 		w.observer.Touched(name)
 	}
-	if event.Has(fsnotify.Create | fsnotify.Remove | fsnotify.Rename) {
+	if what != written {
 		w.hint(name)
 	}
+}
+
+// reaches tells whether a scan would enter folder.
+func (w *Watcher) reaches(folder string) bool {
+	return folder == "." || w.reaches(path.Dir(folder)) && w.WantsFolder(folder)
+}
+
+func (w *Watcher) catchUp(cause error) {
+	w.Log.Info("events were lost; scanning again", "root", w.Root, "cause", cause)
+	if watchesTrees {
+		w.doubtSingles()
+	}
+	w.hint(".")
 }
 
 func (w *Watcher) hint(name string) {
 	w.mu.Lock()
 	w.hints[name] = true
 	w.mu.Unlock()
+	w.wake()
+}
+
+func (w *Watcher) wake() {
 	select {
 	case w.hinted <- struct{}{}:
 	default:

@@ -1,124 +1,16 @@
 package watcher
 
 import (
-	"context"
+	"errors"
 	"fmt"
-	"log/slog"
 	"os"
 	"path/filepath"
 	"strconv"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"testing"
-	"time"
 )
-
-// recorder notes how each file was reported.
-type recorder struct {
-	touched, listed sync.Map
-	stall           sync.Mutex // Held to keep events from being read.
-}
-
-func (r *recorder) Touched(file string) {
-	r.stall.Lock()
-	defer r.stall.Unlock()
-	r.touched.Store(file, true)
-}
-
-func (r *recorder) Listed(_ string, files []string, _ error) {
-	for _, file := range files {
-		r.listed.Store(file, true)
-	}
-}
-
-func (r *recorder) Scanned(map[string]bool) {}
-
-// startWatcher returns once the first scan is done. Only events and polling lead to another.
-func startWatcher(t *testing.T, prepare func(*Watcher)) (*Watcher, *recorder) {
-	t.Parallel()
-	r := &recorder{}
-	w := New(Options{
-		Root:        t.TempDir(),
-		WantsFile:   func(name string) bool { return strings.HasSuffix(name, ".spv") },
-		WantsFolder: func(string) bool { return true },
-		Log:         slog.New(slog.DiscardHandler),
-	}, r)
-	w.safetyPause = time.Hour
-	prepare(w)
-	ctx, cancel := context.WithCancel(context.Background())
-	go w.Run(ctx)
-	t.Cleanup(func() {
-		cancel()
-		<-w.stopped
-	})
-	must(t, w.Rescan(ctx))
-	return w, r
-}
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-func create(t *testing.T, w *Watcher, name string) {
-	t.Helper()
-	must(t, os.MkdirAll(filepath.Dir(w.abs(name)), 0o777))
-	must(t, os.WriteFile(w.abs(name), []byte("x"), 0o666))
-}
-
-// await waits for name to be in one of the sets, and calls meanwhile between looks.
-func await(t *testing.T, name string, meanwhile func(), sets ...*sync.Map) {
-	t.Helper()
-	for began := time.Now(); time.Since(began) < 30*time.Second; time.Sleep(time.Millisecond) {
-		for _, set := range sets {
-			if _, ok := set.Load(name); ok {
-				return
-			}
-		}
-		meanwhile()
-	}
-	t.Fatalf("%s was not reported", name)
-}
-
-func awaitEvent(t *testing.T, w *Watcher, r *recorder, name string) {
-	t.Helper()
-	await(t, name, func() { create(t, w, name) }, &r.touched)
-}
-
-func TestFilesInNewFoldersAreNotMissed(t *testing.T) {
-	w, r := startWatcher(t, func(*Watcher) {})
-	name := func(i int) string { return fmt.Sprintf("%d/a/b/%d.spv", i/3, i) }
-	for i := range 300 {
-		create(t, w, name(i))
-	}
-	for i := range 300 {
-		await(t, name(i), func() {}, &r.touched, &r.listed)
-	}
-}
-
-func TestMovedFoldersGiveEventsUnderTheirNewNames(t *testing.T) {
-	w, r := startWatcher(t, func(*Watcher) {})
-	for round := range 50 {
-		awaitEvent(t, w, r, fmt.Sprintf("a/sub/%d.spv", round))
-		awaitEvent(t, w, r, fmt.Sprintf("b/sub/%d.spv", round))
-		must(t, os.Rename(w.abs("a"), w.abs("swap")))
-		must(t, os.Rename(w.abs("b"), w.abs("a")))
-		must(t, os.Rename(w.abs("swap"), w.abs("b")))
-	}
-}
-
-func TestReplacedRootGivesEventsAgain(t *testing.T) {
-	w, r := startWatcher(t, func(w *Watcher) { w.Root = filepath.Join(w.Root, "parent", "root") })
-	awaitEvent(t, w, r, "made.spv")
-	must(t, os.RemoveAll(w.Root))
-	awaitEvent(t, w, r, "recreated.spv")
-	must(t, os.Rename(filepath.Dir(w.Root), filepath.Dir(w.Root)+".old"))
-	awaitEvent(t, w, r, "moved.spv")
-}
 
 func TestOverflowLeadsToAScan(t *testing.T) {
 	text, err := os.ReadFile("/proc/sys/fs/inotify/max_queued_events")
@@ -144,24 +36,94 @@ func TestOverflowLeadsToAScan(t *testing.T) {
 	awaitEvent(t, w, r, "lost/later.spv")
 }
 
-func TestNoWatchesLeft(t *testing.T) {
-	var exhausted atomic.Bool
+// greedy takes descriptors as kqueue does: one for each entry of a watched folder.
+type greedy struct {
+	notifier
+	mu   sync.Mutex
+	held map[string][]*os.File
+}
+
+func openGreedy(l listener) (_ notifier, err error) {
+	g := &greedy{held: map[string][]*os.File{}}
+	deliver := l.event
+	l.event = func(path string, what change) {
+		deliver(path, what)
+		if what == created {
+			_ = g.hold(filepath.Dir(path), 1)
+		}
+	}
+	g.notifier, err = openFSNotifier(l)
+	return g, err
+}
+
+func (g *greedy) hold(folder string, count int) error {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for ; count > 0 && g.held != nil; count-- {
+		file, err := os.Open(os.DevNull)
+		if err != nil {
+			return err
+		}
+		g.held[folder] = append(g.held[folder], file)
+	}
+	return nil
+}
+
+func (g *greedy) watch(folder string) error {
+	entries, _ := os.ReadDir(folder)
+	return errors.Join(g.hold(folder, 1+len(entries)), g.notifier.watch(folder))
+}
+
+func (g *greedy) close() {
+	g.mu.Lock()
+	defer g.mu.Unlock()
+	for _, held := range g.held {
+		for _, file := range held {
+			file.Close()
+		}
+	}
+	g.held = nil
+	g.notifier.close()
+}
+
+func TestALargeTreeLeavesDescriptorsForTheDaemon(t *testing.T) {
+	const limit = 256
+	var old syscall.Rlimit
+	must(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &old))
+	must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &syscall.Rlimit{Cur: limit, Max: old.Max}))
+	defer func() { must(t, syscall.Setrlimit(syscall.RLIMIT_NOFILE, &old)) }()
+
+	fill := func(w *Watcher, folder string, count int) {
+		create(t, w, folder+"/0.spv")
+		for i := 1; i < count; i++ {
+			must(t, os.Link(w.abs(folder+"/0.spv"), w.abs(fmt.Sprintf("%s/%d.spv", folder, i))))
+		}
+	}
 	w, r := startWatcher(t, func(w *Watcher) {
-		w.add = func(folder string) error {
-			if exhausted.Load() {
-				return syscall.ENOSPC
-			}
-			return w.notifier.Add(folder)
+		w.open = newBudget().ration(openGreedy)
+		fill(w, "early", 10)
+		for i := range 50 {
+			fill(w, fmt.Sprint("large", i), 1000)
 		}
 	})
-	exhausted.Store(true)
-	for _, name := range []string{"sub/first.spv", "sub/second.spv", "sub/third.spv"} {
-		create(t, w, name)
-		await(t, name, func() {}, &r.listed)
+	leavesRoom := func() {
+		t.Helper()
+		if open, err := os.ReadDir("/proc/self/fd"); err != nil || len(open) > limit/2 {
+			t.Fatalf("%d descriptors of %d are in use (%v)", len(open), limit, err)
+		}
 	}
-	if reason := w.Polling(); !strings.Contains(reason, "fs.inotify.max_user_watches") {
-		t.Errorf("polling because %q", reason)
+	leavesRoom()
+	if !strings.Contains(w.Polling(), "too many files") {
+		t.Errorf("polling because %q", w.Polling())
 	}
-	exhausted.Store(false)
-	awaitEvent(t, w, r, "sub/fourth.spv")
+	awaitEvent(t, w, r, "early/heard.spv")
+	create(t, w, "large49/polled.spv")
+	await(t, "large49/polled.spv", leavesRoom, &r.listed)
+
+	fill(w, "early2", 1)
+	awaitEvent(t, w, r, "early2/heard.spv")
+	fill(w, "early2", 2*limit) // It outgrows the budget while it is watched.
+	await(t, fmt.Sprintf("early2/%d.spv", 2*limit-1), leavesRoom, &r.listed)
+	leavesRoom()
+	awaitEvent(t, w, r, "early/again.spv")
 }

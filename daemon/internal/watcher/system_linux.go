@@ -16,3 +16,5 @@ func onNetwork(folder string) bool {
 	}
 	return false
 }
+
+func openNotifier(l listener) (notifier, error) { return openFSNotifier(l) }

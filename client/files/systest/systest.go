@@ -1,0 +1,31 @@
+// Package systest lets tests pass over what the system that runs them cannot do, and name the limit.
+// It is for the project's own tests.
+package systest
+
+import (
+	"os"
+	"runtime"
+	"testing"
+)
+
+// Symlink makes a link, or skips the test where none can be made.
+func Symlink(t testing.TB, target, link string) {
+	t.Helper()
+	err := os.Symlink(target, link)
+	if err == nil {
+		_, err = os.Readlink(link)
+	}
+	if err != nil && runtime.GOOS == "windows" {
+		t.Skipf("Wine makes no symbolic links, and Windows only in developer mode: %v", err)
+	} else if err != nil {
+		t.Fatal(err)
+	}
+}
+
+// UnixOnly skips the test on Windows, for lack of what is named.
+func UnixOnly(t testing.TB, lacking string) {
+	t.Helper()
+	if runtime.GOOS == "windows" {
+		t.Skip("Windows and Wine have no " + lacking)
+	}
+}

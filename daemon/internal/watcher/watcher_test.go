@@ -1,0 +1,156 @@
+package watcher
+
+import (
+	"context"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"syscall"
+	"testing"
+	"time"
+)
+
+// recorder notes how each file was reported.
+type recorder struct {
+	touched, listed sync.Map
+	changed         sync.Map   // Of single folders: an entry's path, or the folder's.
+	stall           sync.Mutex // Held to keep events from being read.
+}
+
+func (r *recorder) Touched(file string) {
+	r.stall.Lock()
+	defer r.stall.Unlock()
+	r.touched.Store(file, true)
+}
+
+func (r *recorder) Listed(_ string, files []string, _ error) {
+	for _, file := range files {
+		r.listed.Store(file, true)
+	}
+}
+
+func (r *recorder) Changed(folder, name string) { r.changed.Store(filepath.Join(folder, name), true) }
+
+func (r *recorder) Scanned(map[string]bool) {}
+
+// startWatcher returns once the first scan is done. Only events and polling lead to another.
+func startWatcher(t *testing.T, prepare func(*Watcher)) (*Watcher, *recorder) {
+	r := &recorder{}
+	w := New(Options{
+		Root:        t.TempDir(),
+		WantsFile:   func(name string) bool { return strings.HasSuffix(name, ".spv") },
+		WantsFolder: func(string) bool { return true },
+		Log:         slog.New(slog.DiscardHandler),
+		Changed:     r.Changed,
+	}, r)
+	w.safetyPause = time.Hour
+	prepare(w)
+	ctx, cancel := context.WithCancel(context.Background())
+	go w.Run(ctx)
+	t.Cleanup(func() {
+		cancel()
+		<-w.stopped
+	})
+	must(t, w.Rescan(ctx))
+	return w, r
+}
+
+func must(t *testing.T, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func create(t *testing.T, w *Watcher, name string) {
+	t.Helper()
+	must(t, os.MkdirAll(filepath.Dir(w.abs(name)), 0o777))
+	must(t, os.WriteFile(w.abs(name), []byte("x"), 0o666))
+}
+
+// await waits for name to be in one of the sets, and calls meanwhile between looks.
+func await(t *testing.T, name string, meanwhile func(), sets ...*sync.Map) {
+	t.Helper()
+	for began := time.Now(); time.Since(began) < 30*time.Second; time.Sleep(time.Millisecond) {
+		for _, set := range sets {
+			if _, ok := set.Load(name); ok {
+				return
+			}
+		}
+		meanwhile()
+	}
+	t.Fatalf("%s was not reported", name)
+}
+
+func awaitEvent(t *testing.T, w *Watcher, r *recorder, name string) {
+	t.Helper()
+	await(t, name, func() { create(t, w, name) }, &r.touched)
+}
+
+func TestFilesInNewFoldersAreNotMissed(t *testing.T) {
+	w, r := startWatcher(t, func(*Watcher) {})
+	name := func(i int) string { return fmt.Sprintf("%d/a/b/%d.spv", i/3, i) }
+	for i := range 300 {
+		create(t, w, name(i))
+	}
+	for i := range 300 {
+		await(t, name(i), func() {}, &r.touched, &r.listed)
+	}
+}
+
+func TestMovedFoldersGiveEventsUnderTheirNewNames(t *testing.T) {
+	w, r := startWatcher(t, func(*Watcher) {})
+	for round := range 50 {
+		awaitEvent(t, w, r, fmt.Sprintf("a/sub/%d.spv", round))
+		awaitEvent(t, w, r, fmt.Sprintf("b/sub/%d.spv", round))
+		must(t, os.Rename(w.abs("a"), w.abs("swap")))
+		must(t, os.Rename(w.abs("b"), w.abs("a")))
+		must(t, os.Rename(w.abs("swap"), w.abs("b")))
+	}
+}
+
+func TestReplacedRootGivesEventsAgain(t *testing.T) {
+	w, r := startWatcher(t, func(w *Watcher) { w.Root = filepath.Join(w.Root, "parent", "root") })
+	awaitEvent(t, w, r, "made.spv")
+	must(t, os.RemoveAll(w.Root))
+	awaitEvent(t, w, r, "recreated.spv")
+	must(t, os.Rename(filepath.Dir(w.Root), filepath.Dir(w.Root)+".old"))
+	awaitEvent(t, w, r, "moved.spv")
+}
+
+// scarce is a notifier whose watches can run out.
+type scarce struct {
+	notifier
+	exhausted *atomic.Bool
+}
+
+func (s scarce) watch(folder string) error {
+	if s.exhausted.Load() {
+		return syscall.ENOSPC
+	}
+	return s.notifier.watch(folder)
+}
+
+func TestNoWatchesLeft(t *testing.T) {
+	var exhausted atomic.Bool
+	w, r := startWatcher(t, func(w *Watcher) {
+		w.open = func(l listener) (notifier, error) {
+			n, err := openNotifier(l)
+			return scarce{n, &exhausted}, err
+		}
+	})
+	exhausted.Store(true)
+	for _, name := range []string{"sub/first.spv", "sub/second.spv", "sub/third.spv"} {
+		create(t, w, name)
+		await(t, name, func() {}, &r.listed)
+	}
+	if reason := w.Polling(); !strings.Contains(reason, "fs.inotify.max_user_watches") {
+		t.Errorf("polling because %q", reason)
+	}
+	exhausted.Store(false)
+	awaitEvent(t, w, r, "sub/fourth.spv")
+}
