@@ -33,7 +33,7 @@ func (f *Folder) SpecConstantOp(g *ir.Inst) *ir.Inst {
 		}
 	case op == spirv.OpCompositeInsert:
 		value = f.inserted(args[1], args[0], lits)
-	case op == spirv.OpVectorShuffle && len(lits) == g.Type.Lanes():
+	case op == spirv.OpVectorShuffle && args[0].Type.IsVector() && args[1].Type.IsVector():
 		value = f.constantOf(g.Type, func(i int) (uint64, bool) { return shuffledLane(args[0], args[1], lits[i]) })
 	case op == spirv.OpSelect:
 		value = f.selected(g.Type, args)

@@ -36,7 +36,7 @@ func builtFrom(value *ir.Inst, i int) (source *ir.Inst, index int) {
 			index = int(value.Lits[i])
 		}
 		for _, part := range value.Args() {
-			if part.Type.Op == spirv.OpTypeVectorIdEXT {
+			if part.Type.IsLongVector() {
 				break
 			}
 			if index < part.Type.Lanes() {

@@ -57,6 +57,7 @@ type workspace struct {
 	stamp    uint32 // Marks blocks as visited.
 	path     []searchStep
 	pending  []*Block
+	unpruned []*Block
 	defined  Table[bool]
 	decoder  decoder
 	encoder  encoder

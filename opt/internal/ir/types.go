@@ -54,8 +54,15 @@ func (inst *Inst) Pointee() *Inst {
 	return inst.Type.Arg(0)
 }
 
-// IsVector tells whether the type is a vector.
-func (inst *Inst) IsVector() bool { return inst.Op == spirv.OpTypeVector }
+// IsVector tells whether the type is a vector of 2 to MaxLanes lanes.
+func (inst *Inst) IsVector() bool {
+	return inst.Op == spirv.OpTypeVector && inst.Lits[0]-2 <= MaxLanes-2
+}
+
+// IsLongVector tells whether the type is any other vector, such as SPV_EXT_long_vector allows. Passes handle those only whole.
+func (inst *Inst) IsLongVector() bool {
+	return inst.Op == spirv.OpTypeVectorIdEXT || inst.Op == spirv.OpTypeVector && !inst.IsVector()
+}
 
 // IsAggregate tells whether the type is a struct or a sized array.
 func (inst *Inst) IsAggregate() bool {
@@ -95,11 +102,13 @@ func (inst *Inst) Width() uint {
 }
 
 // Members returns the number of members of a composite type. It is 0 for other
-// types, and for arrays whose length is not fixed or does not fit 31 bits.
+// types, for long vectors, and for arrays whose length is not fixed or does not fit 31 bits.
 func (inst *Inst) Members() int {
 	switch inst.Op {
 	case spirv.OpTypeVector, spirv.OpTypeMatrix:
-		return int(inst.Lits[0])
+		if !inst.IsLongVector() {
+			return int(inst.Lits[0])
+		}
 	case spirv.OpTypeStruct:
 		return len(inst.args)
 	case spirv.OpTypeArray:

@@ -3,6 +3,7 @@ package ir
 import (
 	"errors"
 	"fmt"
+	"iter"
 
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
@@ -29,7 +30,7 @@ func (m *Module) Verify() error {
 func (m *Module) verifyGlobals() error {
 	for _, list := range [][]*Inst{m.Globals, m.Modes, m.Sources, m.Epilogue} {
 		for _, g := range list {
-			if err := verifyGlobal(g); err != nil {
+			if err := m.verifyGlobal(g); err != nil {
 				return fmt.Errorf("%v: %w", g.Op, err)
 			}
 		}
@@ -53,7 +54,7 @@ var (
 	errTooEarly = errors.New("an operand is not defined on every path to its use")
 )
 
-func verifyGlobal(g *Inst) error {
+func (m *Module) verifyGlobal(g *Inst) error {
 	if g.Removed() || g.Type != nil && g.Type.Removed() {
 		return errGone
 	}
@@ -72,14 +73,16 @@ func verifyGlobal(g *Inst) error {
 			}
 		}
 	}
-	return verifyDeclaration(g)
+	return m.verifyDeclaration(g)
 }
 
 func (f *Function) verify() error {
 	if err := f.verifySignature(); err != nil {
 		return err
 	}
-	f.Analyze()
+	if err := f.analyzeChecked(); err != nil {
+		return err
+	}
 	for _, b := range f.Blocks {
 		if err := b.verifyStructure(); err != nil {
 			return err
@@ -97,6 +100,37 @@ func (f *Function) verify() error {
 				}
 			}
 			f.Module.defined.Set(inst, true)
+		}
+	}
+	return nil
+}
+
+// analyzeChecked is Analyze that checks the types in what it drops: unreachable blocks, and their values in phis.
+func (f *Function) analyzeChecked() error {
+	if f.analyzed {
+		return nil
+	}
+	check := func(insts iter.Seq[*Inst]) error {
+		for inst := range insts {
+			inst.Args()
+			if err := f.excuse(inst, f.verifyTypes(inst)); err != nil {
+				return fmt.Errorf("%v: %w", inst.Op, err)
+			}
+		}
+		return nil
+	}
+	for _, b := range f.Blocks {
+		if err := check(b.Phis()); err != nil {
+			return err
+		}
+	}
+	f.Module.unpruned = append(f.Module.unpruned[:0], f.Blocks...)
+	f.Analyze()
+	for _, b := range f.Module.unpruned {
+		if b.Fn == nil {
+			if err := check(b.All()); err != nil {
+				return err
+			}
 		}
 	}
 	return nil

@@ -66,7 +66,13 @@ func pathLooksLike(t *Inst, path []uint32, member *Inst) bool {
 // LookAlike tells whether two types, either of which may be nil, differ at most in
 // decorations, in the storage classes of pointers, and in the traits of images.
 func LookAlike(a, b *Inst) bool {
-	steps := 1 << 12 // Types share members and pointers make cycles, so the walk needs a bound.
+	alike, _ := compareLooks(a, b)
+	return alike
+}
+
+// compareLooks is not sure of very large types. They share members and pointers make cycles, so the walk needs a bound.
+func compareLooks(a, b *Inst) (looksAlike, sure bool) {
+	steps := 1 << 12
 	var alike func(a, b *Inst) bool
 	alike = func(a, b *Inst) bool {
 		if a == nil || b == nil || a == b {
@@ -88,5 +94,6 @@ func LookAlike(a, b *Inst) bool {
 		}
 		return false
 	}
-	return alike(a, b)
+	looksAlike = alike(a, b)
+	return looksAlike, steps >= 0
 }

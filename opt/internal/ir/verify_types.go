@@ -8,7 +8,7 @@ import (
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
-// MaxLanes is the length of the longest vector.
+// MaxLanes is the length of the longest vector that passes take apart.
 const MaxLanes = 16
 
 var errTypes = errors.New("the types of the operands and the result do not agree")
@@ -24,22 +24,22 @@ func isType(inst *Inst) bool {
 	return inst.Type == nil && strings.HasPrefix(inst.Op.Info().Name, "OpType")
 }
 
-func verifyDeclaration(g *Inst) error {
+func (m *Module) verifyDeclaration(g *Inst) error {
 	if g.Type != nil && !isType(g.Type) {
 		return errTypes
 	}
 	switch g.Op {
 	case spirv.OpTypeInt, spirv.OpTypeFloat:
-		if width := g.Lits[0]; width != 8 && width != 16 && width != 32 && width != 64 || width == 8 && g.IsScalar() && g.Op == spirv.OpTypeFloat {
+		if width := g.Lits[0]; g.IsScalar() && width != 16 && width != 32 && width != 64 && (width != 8 || g.Op == spirv.OpTypeFloat) || width == 0 || width > 64 {
 			return unsupported("a number type of %d bits", width)
 		}
 	case spirv.OpTypeVector:
-		if g.Lanes() > MaxLanes {
-			return unsupported("a vector of more than %d lanes", MaxLanes)
-		}
-		return agree(g.Lanes() >= 2 && isType(g.Arg(0)) && g.Arg(0).Member(0) == nil)
+		isAllowed := g.IsVector() || g.Lits[0] > 0 && m.HasCapability(spirv.CapabilityLongVectorEXT) || m.HasCapability(spirv.CapabilityVectorAnyINTEL)
+		return agree(isAllowed && isType(g.Arg(0)) && g.Arg(0).Member(0) == nil)
+	case spirv.OpTypeVectorIdEXT, spirv.OpTypeCooperativeMatrixKHR, spirv.OpTypeCooperativeMatrixNV:
+		return agree(isType(g.Arg(0)))
 	case spirv.OpTypeMatrix:
-		return agree(g.Arg(0).IsVector() && 2 <= g.Members() && g.Members() <= 4)
+		return agree(g.Arg(0).IsVector() && g.Arg(0).Scalar().Op == spirv.OpTypeFloat && 2 <= g.Members() && g.Members() <= 4)
 	case spirv.OpTypeArray:
 		return agree(isType(g.Arg(0)) && g.Arg(1).Type != nil && g.Arg(1).Type.Op == spirv.OpTypeInt)
 	case spirv.OpTypeStruct, spirv.OpTypePointer, spirv.OpTypeRuntimeArray, spirv.OpTypeFunction:
@@ -50,6 +50,11 @@ func verifyDeclaration(g *Inst) error {
 		return agree(g.Type.Op == spirv.OpTypeBool)
 	case spirv.OpConstantComposite, spirv.OpSpecConstantComposite:
 		return agree(g.Type.Members() == 0 || hasMembers(g.Type, g.Args()))
+	case spirv.OpConstantCompositeReplicateEXT, spirv.OpSpecConstantCompositeReplicateEXT:
+		return agree(replicates(g.Type, g.Arg(0)))
+	case spirv.OpSpecConstantOp:
+		operation := Inst{Op: spirv.Op(g.Lits[0]), Type: g.Type, args: g.Args(), Lits: g.Lits[1:]}
+		return m.verifyValue(&operation)
 	case spirv.OpVariable:
 		return agree(isVariable(g) && g.Storage() != spirv.StorageClassFunction)
 	}
@@ -58,6 +63,13 @@ func verifyDeclaration(g *Inst) error {
 
 func isVariable(v *Inst) bool {
 	return v.Pointee() != nil && v.Type.Storage() == v.Storage() && (len(v.args) == 0 || v.Arg(0).Type == v.Pointee())
+}
+
+func replicates(t, member *Inst) bool {
+	if t.Op == spirv.OpTypeStruct {
+		return !slices.ContainsFunc(t.Args(), func(want *Inst) bool { return want != member.Type })
+	}
+	return t.Member(0) == nil || t.Member(0) == member.Type
 }
 
 func hasMembers(t *Inst, members []*Inst) bool {
@@ -81,32 +93,45 @@ func (f *Function) verifySignature() error {
 	return nil
 }
 
-// verifyTypes checks the instructions that passes make or take apart.
+// verifyTypes checks the instructions that passes make or take apart. The operands of inst must be current.
 func (f *Function) verifyTypes(inst *Inst) error {
-	op, t, args := inst.Op, inst.Type, inst.args
-	if op == spirv.OpExtInst {
-		if !inst.Has(GLSL) {
-			return nil
-		}
-		args = args[1:]
+	if err := f.Module.verifyValue(inst); err != nil {
+		return err
 	}
-	if op <= spirv.OpReturnValue || op == spirv.OpCopyLogical {
-		for i, arg := range args {
-			// A function has the type of its result, but can only be called.
-			if arg.Type == nil || arg.Op == spirv.OpFunction && (op != spirv.OpFunctionCall || i > 0) {
-				return errNoValue
-			}
-		}
-	}
-	switch op {
+	switch args := inst.args; inst.Op {
 	case spirv.OpVariable:
 		return agree(isVariable(inst) && inst.Storage() == spirv.StorageClassFunction)
-	case spirv.OpLoad:
-		return agree(pointsAt(args[0], t))
 	case spirv.OpStore:
 		return agree(pointsAt(args[0], args[1].Type))
 	case spirv.OpCopyMemory:
 		return agree(args[0].Type.IsPointer() && args[1].Type.IsPointer())
+	case spirv.OpBranchConditional:
+		return agree(args[0].Type.Op == spirv.OpTypeBool)
+	case spirv.OpReturn:
+		return agree(f.Def.Type.Op == spirv.OpTypeVoid)
+	case spirv.OpReturnValue:
+		return agree(args[0].Type == f.Def.Type)
+	}
+	return nil
+}
+
+// verifyValue checks that the operands of inst are values, and give its type. It serves OpSpecConstantOp too.
+func (m *Module) verifyValue(inst *Inst) error {
+	op, t, args := inst.Op, inst.Type, inst.args
+	if op == spirv.OpExtInst && inst.Has(GLSL) {
+		args = args[1:]
+	} else if op == spirv.OpExtInst || op > spirv.OpReturnValue && op != spirv.OpCopyLogical {
+		return nil
+	}
+	for i, arg := range args {
+		// A function has the type of its result, but can only be called.
+		if arg.Type == nil || arg.Op == spirv.OpFunction && (op != spirv.OpFunctionCall || i > 0) {
+			return errNoValue
+		}
+	}
+	switch op {
+	case spirv.OpLoad:
+		return agree(pointsAt(args[0], t))
 	case spirv.OpAccessChain, spirv.OpInBoundsAccessChain:
 		return agree(chainFits(inst))
 	case spirv.OpCompositeExtract:
@@ -119,18 +144,17 @@ func (f *Function) verifyTypes(inst *Inst) error {
 		return agree(shuffleFits(inst))
 	case spirv.OpCopyObject, spirv.OpPhi:
 		return agree(allHaveType(args, t))
+	case spirv.OpCopyLogical:
+		alike, sure := compareLooks(t, args[0].Type)
+		return agree(t.IsAggregate() && (alike || !sure))
 	case spirv.OpSelect:
-		return agree(f.Module.selectFits(inst))
+		return agree(m.selectFits(inst))
 	case spirv.OpFunctionCall:
 		return agree(callFits(inst))
-	case spirv.OpBranchConditional:
-		return agree(args[0].Type.Op == spirv.OpTypeBool)
-	case spirv.OpReturn:
-		return agree(f.Def.Type.Op == spirv.OpTypeVoid)
-	case spirv.OpReturnValue:
-		return agree(args[0].Type == f.Def.Type)
+	case spirv.OpExtInst:
+		return agree(glslFits(inst.Lits[0], t, args))
 	}
-	return agree(arithmeticFits(op, t, args))
+	return agree(t == nil || len(args) == 0 || arithmeticFits(op, t, args))
 }
 
 func pointsAt(pointer, t *Inst) bool {
@@ -181,12 +205,12 @@ func pathFits(t *Inst, path []uint32, member *Inst) bool {
 
 func constructFits(t *Inst, parts []*Inst) bool {
 	if !t.IsVector() {
-		return t.Members() == 0 || hasMembers(t, parts)
+		return t.Members() == 0 && !t.IsScalar() || hasMembers(t, parts)
 	}
 	lanes := 0
 	for _, part := range parts {
 		if part.Type.Scalar() != t.Scalar() {
-			return part.Type.Op == spirv.OpTypeVectorIdEXT
+			return part.Type.IsLongVector() && part.Type.Arg(0) == t.Scalar()
 		}
 		lanes += part.Type.Lanes()
 	}
@@ -196,7 +220,8 @@ func constructFits(t *Inst, parts []*Inst) bool {
 func shuffleFits(inst *Inst) bool {
 	t, a, b := inst.Type, inst.args[0].Type, inst.args[1].Type
 	if !t.IsVector() || !a.IsVector() || !b.IsVector() {
-		return t.Op == spirv.OpTypeVectorIdEXT || a.Op == spirv.OpTypeVectorIdEXT || b.Op == spirv.OpTypeVectorIdEXT
+		fits := func(v *Inst) bool { return (v.IsVector() || v.IsLongVector()) && v.Arg(0) == t.Arg(0) }
+		return fits(t) && fits(a) && fits(b) && (t.IsLongVector() || len(inst.Lits) == t.Lanes())
 	}
 	for _, lane := range inst.Lits {
 		if lane != spirv.UndefinedLane && lane >= uint32(a.Lanes()+b.Lanes()) {
@@ -211,8 +236,8 @@ func (m *Module) selectFits(inst *Inst) bool {
 	switch {
 	case !allHaveType(inst.args[1:], t):
 		return false
-	case condition.Op == spirv.OpTypeVectorIdEXT:
-		return true
+	case condition.IsLongVector() || t.IsLongVector():
+		return shapeOf(condition).isBool()
 	case m.Version >= spirv.Version14 && condition.Op == spirv.OpTypeBool:
 		return true
 	}
@@ -227,50 +252,4 @@ func callFits(call *Inst) bool {
 func isCallOf(call *Inst) bool {
 	def := call.args[0]
 	return def.Op == spirv.OpFunction && def.Type == call.Type && len(call.Callee().Params) == len(call.args)-1
-}
-
-// arithmeticFits checks the operations on scalars and vectors. Other types, such as cooperative matrices, pass.
-func arithmeticFits(op spirv.Op, t *Inst, args []*Inst) bool {
-	if t == nil || !t.Scalar().IsScalar() {
-		return true
-	}
-	all := func(kind spirv.Op, width uint) bool {
-		for _, arg := range args {
-			if a := arg.Type; a.Op != spirv.OpTypeVectorIdEXT && (a.Scalar().Op != kind || a.Lanes() != t.Lanes() || width != 0 && a.Width() != width) {
-				return false
-			}
-		}
-		return true
-	}
-	kind := t.Scalar().Op
-	switch op {
-	case spirv.OpFNegate, spirv.OpFAdd, spirv.OpFSub, spirv.OpFMul, spirv.OpFDiv, spirv.OpFRem, spirv.OpFMod:
-		return kind == spirv.OpTypeFloat && allHaveType(args, t)
-	case spirv.OpUDiv, spirv.OpUMod:
-		return kind == spirv.OpTypeInt && allHaveType(args, t)
-	case spirv.OpSNegate, spirv.OpIAdd, spirv.OpISub, spirv.OpIMul, spirv.OpSDiv, spirv.OpSRem, spirv.OpSMod,
-		spirv.OpBitwiseAnd, spirv.OpBitwiseOr, spirv.OpBitwiseXor, spirv.OpNot:
-		return kind == spirv.OpTypeInt && all(kind, t.Width())
-	case spirv.OpShiftLeftLogical, spirv.OpShiftRightLogical, spirv.OpShiftRightArithmetic:
-		return kind == spirv.OpTypeInt && all(kind, 0) && args[0].Type.Width() == t.Width()
-	case spirv.OpUConvert, spirv.OpSConvert, spirv.OpFConvert:
-		return all(kind, 0) && args[0].Type != t
-	case spirv.OpLogicalAnd, spirv.OpLogicalOr, spirv.OpLogicalNot, spirv.OpLogicalEqual, spirv.OpLogicalNotEqual:
-		return kind == spirv.OpTypeBool && allHaveType(args, t)
-	case spirv.OpMatrixTimesVector:
-		matrix := args[0].Type
-		return matrix.Op == spirv.OpTypeMatrix && matrix.Arg(0) == t && matrix.Members() == args[1].Type.Lanes()
-	case spirv.OpVectorTimesMatrix:
-		matrix := args[1].Type
-		return matrix.Op == spirv.OpTypeMatrix && matrix.Arg(0) == args[0].Type && matrix.Members() == t.Lanes()
-	case spirv.OpVectorTimesScalar:
-		return args[0].Type == t && args[1].Type == t.Scalar()
-	}
-	switch {
-	case spirv.OpIEqual <= op && op <= spirv.OpSLessThanEqual:
-		return kind == spirv.OpTypeBool && all(spirv.OpTypeInt, args[0].Type.Width())
-	case spirv.OpFOrdEqual <= op && op <= spirv.OpFUnordGreaterThanEqual:
-		return kind == spirv.OpTypeBool && all(spirv.OpTypeFloat, args[0].Type.Width())
-	}
-	return true
 }

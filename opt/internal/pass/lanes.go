@@ -90,9 +90,11 @@ func passesLanes(inst *ir.Inst) bool {
 	switch inst.Op {
 	case spirv.OpCompositeInsert:
 		return len(inst.Lits) > 0 && inst.Type.Members() > 0
-	case spirv.OpCompositeConstruct, spirv.OpPhi:
+	case spirv.OpPhi:
 		return inst.Type.Members() > 0
-	case spirv.OpVectorShuffle, spirv.OpSelect, spirv.OpFNegate, spirv.OpFAdd, spirv.OpFSub, spirv.OpFMul, spirv.OpFDiv,
+	case spirv.OpCompositeConstruct, spirv.OpVectorShuffle:
+		return inst.Type.Members() > 0 && !slices.ContainsFunc(inst.Args(), func(arg *ir.Inst) bool { return arg.Type.IsLongVector() })
+	case spirv.OpSelect, spirv.OpFNegate, spirv.OpFAdd, spirv.OpFSub, spirv.OpFMul, spirv.OpFDiv,
 		spirv.OpVectorTimesScalar, spirv.OpIAdd, spirv.OpISub, spirv.OpIMul, spirv.OpConvertSToF, spirv.OpConvertUToF, spirv.OpFConvert:
 		return inst.Type.IsVector()
 	case spirv.OpExtInst:

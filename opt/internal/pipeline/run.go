@@ -34,6 +34,10 @@ func (e *faultError) Error() string { return "internal fault: " + e.cause }
 // runs and the result has a warning, unless the flags require one to run.
 func (p *Plan) Run(ctx context.Context, module []byte) (*Result, error) {
 	start := time.Now()
+	module, err := spirv.FromHex(module)
+	if err != nil {
+		return nil, err
+	}
 	if err := p.checkVersion(module); err != nil {
 		return nil, err
 	}

@@ -116,8 +116,12 @@ var environments = map[string]uint32{
 	"opencl1.2embedded": 0, "opencl2.0embedded": 0, "opencl2.1embedded": 0, "opencl2.2embedded": 2,
 }
 
+// target goes by the longest start of name that is an environment, as spirv-opt does: scripts pass it "vulkan1.2spv1.5".
 func target(p *Plan, _, name string) error {
 	minor, known := environments[name]
+	for end := len(name); !known && end > 0; end-- {
+		minor, known = environments[name[:end]]
+	}
 	if !known {
 		return fmt.Errorf("unknown environment %q: use one of %s", name, strings.Join(slices.Sorted(maps.Keys(environments)), ", "))
 	}

@@ -38,7 +38,10 @@ func (b Binary) Bound() uint32 { return b.Words[3] }
 
 // Parse checks the header and the framing of data, and puts its words into buffer, which it may grow.
 func Parse(buffer []uint32, data []byte) (Binary, error) {
+	data, err := FromHex(data)
 	switch {
+	case err != nil:
+		return Binary{}, err
 	case len(data) == 0:
 		return Binary{}, errors.New("empty file")
 	case len(data) > MaxModuleSize:
