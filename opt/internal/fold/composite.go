@@ -98,7 +98,9 @@ func constructKnown(f *Folder, inst *ir.Inst) *ir.Inst {
 	if inst.Type.IsVector() || inst.Type.Members() == 0 {
 		return nil
 	}
-	if allConstant(parts) {
+	if !slices.ContainsFunc(parts, func(part *ir.Inst) bool {
+		return !part.IsConstant() && (part.Op != spirv.OpUndef || part.Type.Has(ir.Opaque))
+	}) {
 		return f.m.Composite(inst.Type, parts)
 	}
 	var source *ir.Inst
@@ -188,7 +190,7 @@ type member struct {
 
 // vectorOf returns the vector that a lane is taken from, which may lie inside a larger value, and its index there.
 func vectorOf(l lane) (vector member, index int) {
-	if l.vector == nil && l.scalar != nil && is(l.scalar, spirv.OpCompositeExtract) && len(l.scalar.Lits) > 0 {
+	if l.vector == nil && is(l.scalar, spirv.OpCompositeExtract) && len(l.scalar.Lits) > 0 {
 		last := len(l.scalar.Lits) - 1
 		return member{l.scalar.Arg(0), l.scalar.Lits[:last]}, int(l.scalar.Lits[last])
 	}
@@ -204,7 +206,7 @@ func insertKnown(f *Folder, inst *ir.Inst) *ir.Inst {
 	case len(path) == 0:
 		return part
 	case n == 0:
-	case part.Op == spirv.OpUndef, is(part, spirv.OpCompositeExtract) && part.Arg(0) == base && slices.Equal(part.Lits, path):
+	case part.Op == spirv.OpUndef && base.Op == spirv.OpUndef, is(part, spirv.OpCompositeExtract) && part.Arg(0) == base && slices.Equal(part.Lits, path):
 		return base
 	case is(base, spirv.OpCompositeInsert) && len(base.Lits) >= len(path) && slices.Equal(base.Lits[:len(path)], path):
 		inst.Args()[1] = base.Arg(1)

@@ -16,14 +16,13 @@ func withFloat(inst *ir.Inst) (x *ir.Inst, c float64, ok bool) {
 
 func isProduct(op spirv.Op) bool { return op == spirv.OpFMul || op == spirv.OpVectorTimesScalar }
 
-// undefinedOperand makes an undefined operand zero. Shaders that read a variable before they
-// write it usually expect that, while a driver may take OpUndef for a NaN, which spreads.
+// undefinedOperand makes an unset operand zero, where the instruction does more than pass it on.
 func undefinedOperand(f *Folder, inst *ir.Inst) (result *ir.Inst) {
 	if inst.Op == spirv.OpExtInst && !inst.Has(ir.GLSL) {
 		return nil
 	}
 	for i, arg := range inst.Args() {
-		if arg.Op == spirv.OpUndef && isNumeric(arg.Type) {
+		if arg.Op == spirv.OpUndef && isNumeric(arg.Type) && (i == 0 || inst.Op != spirv.OpSelect) {
 			inst.SetArg(i, f.m.Constant(arg.Type, 0))
 			result = inst
 		}

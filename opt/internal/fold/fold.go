@@ -67,12 +67,12 @@ func (f *Folder) as(inst, value *ir.Inst) *ir.Inst {
 // is tells whether value is a plain instance of op, which a rule may look through.
 func is(value *ir.Inst, op spirv.Op) bool { return value.Op == op && !value.Has(ir.Decorated) }
 
-// laneBits returns lane i of a constant vector, or the value of a constant scalar.
+// laneBits returns lane i of a constant vector, or the value of a constant scalar. An unset one is zero.
 func laneBits(value *ir.Inst, i int) (bits uint64, ok bool) {
-	switch {
-	case value.Op == spirv.OpConstantComposite && value.Type.IsVector():
-		return value.Arg(i).Bits()
-	case value.Op == spirv.OpConstantNull:
+	if value.Op == spirv.OpConstantComposite && value.Type.IsVector() {
+		value = value.Arg(i)
+	}
+	if value.Op == spirv.OpConstantNull || value.Op == spirv.OpUndef {
 		return 0, value.Type.Scalar().IsScalar()
 	}
 	return value.Bits()
@@ -89,6 +89,11 @@ func splatBits(value *ir.Inst) (bits uint64, ok bool) {
 		ok = known && other == bits
 	}
 	return bits, ok
+}
+
+func isZero(value *ir.Inst) bool {
+	bits, ok := splatBits(value)
+	return ok && bits == 0 || value.Op == spirv.OpConstantNull
 }
 
 // withConstant splits a binary instruction into a value and a constant with equal

@@ -88,9 +88,9 @@ func invertCompare(f *Folder, inst *ir.Inst) *ir.Inst {
 func knownSelect(f *Folder, inst *ir.Inst) *ir.Inst {
 	condition, a, b := inst.Arg(0), inst.Arg(1), inst.Arg(2)
 	switch c, ok := splatBits(condition); {
-	case ok && c == 0, !ok && a.Op == spirv.OpUndef:
+	case ok && c == 0, a.Op == spirv.OpUndef && (isZero(b) || b.Type.Has(ir.Opaque)) && !ok:
 		return b
-	case ok, a == b, b.Op == spirv.OpUndef:
+	case ok, a == b, b.Op == spirv.OpUndef && (isZero(a) || a.Type.Has(ir.Opaque)): // A handle has no zero.
 		return a
 	case is(a, spirv.OpSelect) && a.Arg(0) == condition:
 		return f.m.Become(inst, spirv.OpSelect, condition, a.Arg(1), b)

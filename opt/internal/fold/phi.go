@@ -5,15 +5,15 @@ import (
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
-// redundantPhi replaces a phi that has one value, apart from itself and undefined ones.
+// redundantPhi replaces a phi that has one value, apart from itself. An unset value counts as zero.
 func redundantPhi(f *Folder, phi *ir.Inst) *ir.Inst {
 	var only *ir.Inst
-	sometimesUndefined := false
+	sometimesUnset := false
 	for i, arg := range phi.Args() {
 		switch {
 		case arg == phi || arg == only || phi.Block.Preds[i].Dead:
 		case arg.Op == spirv.OpUndef:
-			sometimesUndefined = true
+			sometimesUnset = true
 		case only != nil:
 			return nil
 		default:
@@ -23,8 +23,10 @@ func redundantPhi(f *Folder, phi *ir.Inst) *ir.Inst {
 	switch {
 	case only == nil:
 		return f.m.Undef(phi.Type)
-	case sometimesUndefined && !only.AvailableOnEntry(phi.Block):
-		return nil
+	case !sometimesUnset || isZero(only):
+		return only
+	case phi.Type.Has(ir.Opaque) && only.AvailableOnEntry(phi.Block):
+		return only // A handle has no zero, and may not stay in a phi.
 	}
-	return only
+	return nil
 }

@@ -40,7 +40,7 @@ var (
 
 // rules lists every rule with the opcodes it applies to. For one opcode they are tried in this order.
 var rules = []rule{
-	{"undefined-operand", undefinedOperand, append(ops(spirv.OpExtInst, spirv.OpDot), floatBinary...)},
+	{"undefined-operand", undefinedOperand, slices.Concat(laneWise, chains, ops(spirv.OpExtInst, spirv.OpDot, spirv.OpBitcast, spirv.OpSelect))},
 	{"constant-lanes", constantLanes, laneWise},
 	{"constant-bitcast", constantBitcast, ops(spirv.OpBitcast)},
 	{"constant-reduction", constantReduction, ops(spirv.OpAny, spirv.OpAll, spirv.OpDot)},

@@ -9,15 +9,17 @@ import (
 
 const maxLaneDepth = 8
 
-// lane says where one lane of a vector can be had. With neither source, it is undefined.
+// lane says where one lane of a vector can be had.
 type lane struct {
 	scalar *ir.Inst // A scalar with its value, if there is one.
 	vector *ir.Inst // A vector that holds it at index, if there is one. Never a constant.
 	index  int
 }
 
-func (l lane) isUndefined() bool { return l.scalar == nil && l.vector == nil }
-func (l lane) isConstant() bool  { return l.scalar != nil && l.scalar.IsConstant() }
+// isConstant tells whether the lane is a constant, or is unset and so will be zero.
+func (l lane) isConstant() bool {
+	return l.scalar != nil && (l.scalar.IsConstant() || l.scalar.Op == spirv.OpUndef)
+}
 
 // builtFrom returns the scalar, or the vector and index, that a construct, insert or shuffle takes
 // lane i from: nil if the lane is undefined, and value itself if it is none of these.
@@ -52,21 +54,15 @@ func builtFrom(value *ir.Inst, i int) (source *ir.Inst, index int) {
 func (f *Folder) resolveLane(vector *ir.Inst, i, depth int) lane {
 	l := lane{vector: vector, index: i}
 	for {
-		if l.vector.Op == spirv.OpUndef {
-			return lane{}
-		}
-		if l.vector.IsConstant() {
-			if l = (lane{scalar: f.m.Element(l.vector, uint32(l.index))}); l.scalar.Op == spirv.OpUndef {
-				return lane{}
-			}
-			return l
+		if l.vector.IsConstant() || l.vector.Op == spirv.OpUndef {
+			return lane{scalar: f.m.Element(l.vector, uint32(l.index))}
 		}
 		source, index := builtFrom(l.vector, l.index)
 		switch {
 		case depth == 0 || source == l.vector:
 			return l
-		case source == nil || source.Op == spirv.OpUndef:
-			return lane{}
+		case source == nil:
+			return lane{scalar: f.m.Undef(vector.Type.Scalar())}
 		case source.Type.IsVector():
 			l.vector, l.index = source, index
 		case is(source, spirv.OpCompositeExtract) && source.Arg(0).Type.IsVector():
@@ -94,7 +90,7 @@ func rebuildVector(f *Folder, inst *ir.Inst) *ir.Inst {
 			}
 		}
 		var p plan
-		if !f.planConstant(&p, inst.Type, lanes) && !f.planShuffle(&p, inst.Type, lanes) && !f.planConstruct(&p, inst.Type, lanes) {
+		if !f.planConstant(&p, inst.Type, lanes) && !f.planShuffle(&p, inst.Type, lanes) && !planConstruct(&p, lanes) {
 			continue
 		}
 		args, lits := p.args[:p.numArgs], p.lits[:p.numLits]
@@ -124,30 +120,19 @@ func (p *plan) set(op spirv.Op, args ...*ir.Inst) bool {
 }
 
 func (f *Folder) planConstant(p *plan, typ *ir.Inst, lanes []lane) bool {
-	var filler *ir.Inst
-	for _, l := range lanes {
-		if l.isConstant() {
-			filler = l.scalar
-		} else if !l.isUndefined() {
-			return false
-		}
-	}
-	if filler == nil {
-		return p.set(spirv.OpCopyObject, f.m.Undef(typ))
-	}
 	for i, l := range lanes {
-		if p.args[i] = l.scalar; l.isUndefined() {
-			p.args[i] = filler
+		if p.args[i] = l.scalar; !l.isConstant() {
+			return false
 		}
 	}
 	return p.set(spirv.OpCopyObject, f.m.Composite(typ, p.args[:len(lanes)]))
 }
 
-// inPlace returns the vector of the given type that has every defined lane, but for the
+// inPlace returns the vector of the given type that has every lane, but for the
 // one to skip, where it is wanted; or nil.
 func inPlace(typ *ir.Inst, lanes []lane, skip int) (base *ir.Inst) {
 	for i, l := range lanes {
-		if i == skip || l.isUndefined() {
+		if i == skip {
 			continue
 		}
 		if l.vector == nil || l.index != i || l.vector.Type != typ || base != nil && l.vector != base {
@@ -168,7 +153,6 @@ func (f *Folder) planShuffle(p *plan, typ *ir.Inst, lanes []lane) bool {
 	constants := buffer[:0]
 	for i, l := range lanes {
 		switch {
-		case l.isUndefined():
 		case l.vector == nil:
 			if base := inPlace(typ, lanes, i); base != nil {
 				p.lits[0], p.numLits = uint32(i), 1
@@ -202,8 +186,6 @@ func (f *Folder) planShuffle(p *plan, typ *ir.Inst, lanes []lane) bool {
 	}
 	for i, l := range lanes {
 		switch second := sources[0].Type.Lanes(); {
-		case l.isUndefined():
-			p.lits[i] = 0 // Some consumers, such as WebGPU's, refuse undefined lanes.
 		case l.vector == nil:
 			p.lits[i] = uint32(second + slices.Index(constants, l.scalar))
 		case l.vector == sources[0]:
@@ -244,14 +226,12 @@ func wholeVectors(lanes []lane) bool {
 	return true
 }
 
-func (f *Folder) planConstruct(p *plan, typ *ir.Inst, lanes []lane) bool {
+func planConstruct(p *plan, lanes []lane) bool {
 	for len(lanes) > 0 {
 		part, n := lanes[0].scalar, startsWhole(lanes)
 		switch {
 		case n > 0:
 			part = lanes[0].vector
-		case lanes[0].isUndefined():
-			part = f.m.Undef(typ.Scalar())
 		case part == nil:
 			return false
 		}

@@ -34,7 +34,7 @@ func (m *machine) evaluate(in instruction) {
 	case spirv.OpVectorShuffle:
 		both := slices.Concat(m.value(args[0]), m.value(args[1]))
 		for i, from := range args[2:] {
-			if result[i] = undefined; from != spirv.UndefinedLane {
+			if result[i] = unset; from != spirv.UndefinedLane {
 				result[i] = both[from]
 			}
 		}
@@ -120,8 +120,8 @@ func (m *machine) evaluateLanes(in instruction) {
 func decide(decisive bool, conditions ...scalar) scalar {
 	result := boolean(!decisive)
 	for _, c := range conditions {
-		if c == boolean(decisive) {
-			return c
+		if !c.undefined && c.bits == boolean(decisive).bits {
+			return boolean(decisive)
 		}
 		if c.undefined {
 			result = undefined

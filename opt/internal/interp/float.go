@@ -118,10 +118,10 @@ func floatOperation(op operation, x operands, from, to int) scalar {
 	case spirv.OpIsInf:
 		return boolean(math.IsInf(a, 0))
 	case spirv.OpConvertFToU:
-		return scalar{uint64(a) & mask(to), !(a > -1 && a < math.Ldexp(1, to))}
+		return scalar{bits: uint64(a) & mask(to), undefined: !(a > -1 && a < math.Ldexp(1, to))}
 	case spirv.OpConvertFToS:
 		limit := math.Ldexp(1, to-1)
-		return scalar{uint64(int64(a)) & mask(to), !(math.Trunc(a) >= -limit && a < limit)}
+		return scalar{bits: uint64(int64(a)) & mask(to), undefined: !(math.Trunc(a) >= -limit && a < limit)}
 
 	case spirv.OpFConvert:
 		r = a
@@ -181,7 +181,7 @@ func floatOperation(op operation, x operands, from, to int) scalar {
 		}
 		r, defined = f.apply(a), !(a < f.low || a > f.high)
 	}
-	return scalar{FloatBits(r, to), !defined}
+	return scalar{bits: FloatBits(r, to), undefined: !defined}
 }
 
 func compareFloats(op operation, a, b float64) bool {

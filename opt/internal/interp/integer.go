@@ -143,7 +143,7 @@ func integerOperation(op operation, x operands, from, to int) scalar {
 	default:
 		fail(ErrUnsupported, "this operation on integers")
 	}
-	return scalar{r & mask(to), !defined}
+	return scalar{bits: r & mask(to), undefined: !defined}
 }
 
 func fieldFits(offset, count uint64, width int) bool {

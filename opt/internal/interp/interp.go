@@ -5,6 +5,9 @@
 // Each scalar is either a number or undefined. Whatever the specification leaves
 // to the implementation, such as the bits of a NaN, is undefined too. Undefined
 // behaviour is an error. The module must be valid.
+//
+// An OpUndef, and a Function or Private variable that nothing has set, read as zero, as on the drivers
+// that shaders are tested with. A store of a wholly unset value to other memory does not happen.
 package interp
 
 import (
@@ -75,6 +78,7 @@ type Result struct {
 type Memory struct {
 	Bytes     []byte
 	Undefined []bool
+	unset     []bool // Only in Function and Private variables.
 }
 
 // fault carries an error from deep inside an instruction up to Run.

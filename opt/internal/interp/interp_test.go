@@ -270,14 +270,14 @@ func TestBuffersAliasAndKeepTheirLayout(t *testing.T) {
 func TestUndefinedValuesMayOnlyBeRefined(t *testing.T) {
 	shuffle := func(lane uint32) *interp.Result {
 		s := newShader()
-		v := s.floats(1, 2)
-		result, err := s.run(s.Raw(spirv.OpVectorShuffle, v.Type, v.ID, v.ID, 1, lane), interp.Input{})
+		unknown := s.Load(s.Variable(spirv.StorageClassWorkgroup, s.floats(0, 0).Type))
+		result, err := s.run(s.Raw(spirv.OpVectorShuffle, unknown.Type, s.floats(1, 2).ID, unknown.ID, 1, lane), interp.Input{})
 		if err != nil {
 			t.Fatal(err)
 		}
 		return result
 	}
-	vague, exact := shuffle(spirv.UndefinedLane), shuffle(0)
+	vague, exact := shuffle(2), shuffle(0)
 	if err := exact.Refines(vague); err != nil {
 		t.Error(err)
 	}
@@ -309,7 +309,7 @@ func TestFaults(t *testing.T) {
 			s.Chain(s.Bool(), s.Variable(spirv.StorageClassFunction, s.Array(s.Bool(), 300)), s.int(8, -1))
 		}, interp.ErrUndefinedBehaviour},
 		"branch on uninitialized": {func(s shader) {
-			branch(s, spirv.OpBranchConditional, s.Load(s.Variable(spirv.StorageClassFunction, s.Bool())).ID, 0, 0)
+			branch(s, spirv.OpBranchConditional, s.Load(s.Variable(spirv.StorageClassWorkgroup, s.Bool())).ID, 0, 0)
 		}, interp.ErrUndefinedBehaviour},
 		"unreachable": {func(s shader) { branch(s, spirv.OpUnreachable) }, interp.ErrUndefinedBehaviour},
 		"endless loop": {func(s shader) {

@@ -45,7 +45,7 @@ func (m *machine) evaluateLinear(in instruction) {
 	result, width := m.value(in.result), m.typeOf(in.result).width
 	numbers := precision(width).linear(in.op, x[0], x[1], x[2], m.typeOf(in.args[0]).length)
 	for i, number := range numbers {
-		result[i] = scalar{FloatBits(number, width), tainted && math.IsNaN(number)}
+		result[i] = scalar{bits: FloatBits(number, width), undefined: tainted && math.IsNaN(number)}
 	}
 }
 
@@ -148,10 +148,10 @@ func (m *machine) evaluateSplit(in instruction) {
 		unknown := s.undefined || math.IsNaN(x) || math.IsInf(x, 0)
 		if in.op == glsl+spirv.GLSLModf || in.op == glsl+spirv.GLSLModfStruct {
 			integer, fraction := math.Modf(x)
-			first[i], second[i] = scalar{FloatBits(fraction, width), unknown}, scalar{FloatBits(integer, width), unknown}
+			first[i], second[i] = scalar{bits: FloatBits(fraction, width), undefined: unknown}, scalar{bits: FloatBits(integer, width), undefined: unknown}
 		} else {
 			fraction, exponent := math.Frexp(x)
-			first[i], second[i] = scalar{FloatBits(fraction, width), unknown}, scalar{uint64(uint32(exponent)), unknown}
+			first[i], second[i] = scalar{bits: FloatBits(fraction, width), undefined: unknown}, scalar{bits: uint64(uint32(exponent)), undefined: unknown}
 		}
 	}
 	if len(in.args) == 1 {
@@ -197,6 +197,6 @@ func unpack(op operation, result []scalar, packed scalar) {
 		default:
 			x = float64(bits) / float64(mask(width))
 		}
-		result[i] = scalar{FloatBits(x, 32), packed.undefined}
+		result[i] = scalar{bits: FloatBits(x, 32), undefined: packed.undefined}
 	}
 }

@@ -12,9 +12,13 @@ import (
 type scalar struct {
 	bits      uint64
 	undefined bool
+	unset     bool // It is zero only because nothing has set it.
 }
 
-var undefined = scalar{undefined: true}
+var (
+	undefined = scalar{undefined: true}
+	unset     = scalar{unset: true}
+)
 
 // operation is an opcode, or glsl plus the number of a GLSL.std.450 instruction.
 type operation = spirv.Op
@@ -83,7 +87,7 @@ func newMachine(bound uint32, input Input) *machine {
 		ports:       map[Port]Memory{},
 	}
 	for port, data := range input.Memory {
-		m.ports[port] = Memory{slices.Clone(data), make([]bool, len(data))}
+		m.ports[port] = Memory{Bytes: slices.Clone(data), Undefined: make([]bool, len(data))}
 	}
 	return m
 }
@@ -113,7 +117,9 @@ func (m *machine) load(binary spirv.Binary) {
 	for op, words := range binary.All() {
 		in := m.decode(op, words)
 		switch {
-		case in.op == spirv.OpNop || in.op == spirv.OpUndef:
+		case in.op == spirv.OpNop:
+		case in.op == spirv.OpUndef:
+			fill(m.value(in.result), unset)
 		case in.op == spirv.OpFunction || len(m.code) > 0:
 			m.code = append(m.code, in)
 			m.ids[in.result].start = len(m.code)

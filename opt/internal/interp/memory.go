@@ -2,6 +2,7 @@ package interp
 
 import (
 	"math"
+	"slices"
 
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
@@ -54,8 +55,12 @@ func (m *machine) declareVariable(in instruction) {
 	}
 	memory, bound := m.ports[port]
 	if !bound {
-		memory = Memory{make([]byte, t.size), make([]bool, t.size)}
-		fill(memory.Undefined, true)
+		memory = Memory{Bytes: make([]byte, t.size), Undefined: make([]bool, t.size)}
+		if class := in.args[0]; class == spirv.StorageClassFunction || class == spirv.StorageClassPrivate {
+			memory.unset = make([]bool, t.size)
+		} else {
+			fill(memory.Undefined, true)
+		}
 		if shared {
 			m.ports[port] = memory
 		}
@@ -70,11 +75,13 @@ func (m *machine) declareVariable(in instruction) {
 // initialize starts the life of a variable: a local one forgets the previous call.
 func (m *machine) initialize(variable instruction) {
 	p := m.pointer(variable.result)
-	switch {
+	switch memory := m.objects[p.object]; {
 	case len(variable.args) > 1:
 		m.write(p, m.value(variable.args[1]))
-	case variable.args[0] == spirv.StorageClassFunction:
-		fill(m.objects[p.object].Undefined, true)
+	case memory.unset != nil:
+		clear(memory.Bytes)
+		clear(memory.Undefined)
+		fill(memory.unset, true)
 	}
 }
 
@@ -84,7 +91,7 @@ func (m *machine) cell(p pointer) Memory {
 	if end > len(memory.Bytes) {
 		fail(ErrUndefinedBehaviour, "access at byte %d of %d", p.offset, len(memory.Bytes))
 	}
-	return Memory{memory.Bytes[p.offset:end], memory.Undefined[p.offset:end]}
+	return Memory{Bytes: memory.Bytes[p.offset:end], Undefined: memory.Undefined[p.offset:end]}
 }
 
 // eachScalar pairs the scalars of value with their places in the memory at p.
@@ -104,7 +111,8 @@ func eachScalar(p pointer, value []scalar, visit func(pointer, *scalar)) {
 func (m *machine) read(p pointer, into []scalar) {
 	eachScalar(p, into, func(p pointer, s *scalar) {
 		cell := m.cell(p)
-		*s = scalar{}
+		own := m.objects[p.object].unset
+		*s = scalar{unset: own != nil && own[p.offset]}
 		for i, b := range cell.Bytes {
 			s.bits |= uint64(b) << (8 * i)
 			s.undefined = s.undefined || cell.Undefined[i]
@@ -113,8 +121,15 @@ func (m *machine) read(p pointer, into []scalar) {
 }
 
 func (m *machine) write(p pointer, value []scalar) {
+	own := m.objects[p.object].unset
+	if own == nil && !slices.ContainsFunc(value, func(s scalar) bool { return !s.unset }) {
+		return
+	}
 	eachScalar(p, value, func(p pointer, s *scalar) {
 		cell, bits := m.cell(p), s.bits
+		if own != nil {
+			own[p.offset] = s.unset
+		}
 		if p.typ.float && math.IsNaN(FloatValue(bits, p.typ.width)) {
 			bits = FloatBits(math.NaN(), p.typ.width)
 		}
@@ -183,7 +198,7 @@ func (m *machine) afterAtomic(in instruction, old scalar) scalar {
 	case in.op != spirv.OpAtomicCompareExchange:
 		width := m.typeOf(in.result).width
 		return integerOperation(atomicOperations[in.op], operands{old.bits, operand.bits}, width, width)
-	case old == operand:
+	case old.bits == operand.bits:
 		return m.value(in.args[4])[0]
 	}
 	return old

@@ -100,6 +100,14 @@ func (b *Block) Construct() *Block {
 	return b.Header
 }
 
+// InnermostLoop returns the header of the innermost loop with which the instructions of b repeat, or nil.
+func (b *Block) InnermostLoop() *Block {
+	if b.IsLoop() {
+		return b
+	}
+	return b.Loop
+}
+
 // Encloses tells whether other lies in the construct that b heads.
 func (b *Block) Encloses(other *Block) bool {
 	return b.Order <= other.Order && other.Order < b.Merge.Order

@@ -1,6 +1,10 @@
 package ir
 
-import "github.com/spvd/spvd/opt/internal/spirv"
+import (
+	"slices"
+
+	"github.com/spvd/spvd/opt/internal/spirv"
+)
 
 // IsConstant tells whether inst is a constant that specialization cannot change.
 func (inst *Inst) IsConstant() bool {
@@ -81,8 +85,11 @@ func (m *Module) Bool(value bool) *Inst {
 	return m.Constant(m.BoolType(), 0)
 }
 
-// Composite returns the constant with exactly these members.
+// Composite returns the constant with exactly these members, of which some may be undefined.
 func (m *Module) Composite(typ *Inst, members []*Inst) *Inst {
+	if len(members) > 0 && !slices.ContainsFunc(members, func(member *Inst) bool { return member.Op != spirv.OpUndef }) {
+		return m.Undef(typ)
+	}
 	return m.intern(spirv.OpConstantComposite, typ, members)
 }
 
@@ -92,6 +99,24 @@ func (m *Module) Null(typ *Inst) *Inst {
 		return m.Constant(typ, 0)
 	}
 	return m.intern(spirv.OpConstantNull, typ, nil)
+}
+
+// Zero returns what an unset value of a type reads as. Handles and physical pointers have no zero, and stay undefined.
+func (m *Module) Zero(typ *Inst) *Inst {
+	zeroOrUndef := func(t *Inst) *Inst {
+		if t.Has(Opaque|Narrow|Addresses) || t.Op == spirv.OpTypeVoid {
+			return m.Undef(t)
+		}
+		return m.Null(t)
+	}
+	if typ.Op != spirv.OpTypeStruct || !typ.Has(Addresses) || typ.Has(Opaque|Narrow) {
+		return zeroOrUndef(typ)
+	}
+	members := make([]*Inst, len(typ.args))
+	for i, member := range typ.Args() {
+		members[i] = zeroOrUndef(member)
+	}
+	return m.Composite(typ, members)
 }
 
 // Undef returns the module's one undefined value of a type.

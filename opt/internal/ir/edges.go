@@ -214,7 +214,7 @@ func (b *Block) SplitAfter(inst *Inst) *Block {
 		rest.link(moved, nil, rest.First)
 	}
 	rest.takeExit(b)
-	rest.InContinue = b.InContinue
+	rest.InContinue, rest.Loop = b.InContinue, b.InnermostLoop()
 	return rest
 }
 

@@ -43,6 +43,7 @@ const (
 	Debug     // A DebugInfo import, or an instruction of one. Its uses keep no code alive.
 	GLSL      // The GLSL.std.450 import, or an instruction of it.
 	NonSemantic
+	Addresses     // A type that is or holds a physical pointer, which has no null.
 	uniformBlock  // A Uniform variable that is not a BufferBlock.
 	declaredAhead // A pointer type that has an OpTypeForwardPointer.
 	removed

@@ -41,7 +41,7 @@ func (m *Module) AccessFlags(access *Inst) (flags Flags) {
 		return flags // The decorations of an image are about its texels, not its handle.
 	case root.Op == spirv.OpVariable:
 		return flags | (root.Flags|root.Pointee().Flags|pointer.Flags)&(Volatile|Coherent)
-	case pointer.Type.Storage() == spirv.StorageClassFunction:
+	case pointer.Type.Storage() == spirv.StorageClassFunction && !m.Raw:
 		return flags | m.memoryFlags&Volatile
 	}
 	return flags | m.memoryFlags

@@ -8,6 +8,7 @@
 package ir
 
 import (
+	"iter"
 	"slices"
 
 	"github.com/spvd/spvd/opt/internal/spirv"
@@ -113,6 +114,30 @@ func (m *Module) IsEntry(f *Function) bool {
 	return slices.ContainsFunc(m.Entries, func(e *EntryPoint) bool { return e.Def == f.Def })
 }
 
+// All yields the globals, and the instructions of each function with its definition and parameters.
+func (m *Module) All() iter.Seq[*Inst] {
+	return func(yield func(*Inst) bool) {
+		for _, g := range slices.Concat(m.Globals, m.Epilogue) {
+			if !yield(g) {
+				return
+			}
+		}
+		for _, f := range m.Functions {
+			for _, inst := range append([]*Inst{f.Def}, f.Params...) {
+				if !yield(inst) {
+					return
+				}
+			}
+			f.Analyze()
+			for inst := range f.All() {
+				if !yield(inst) {
+					return
+				}
+			}
+		}
+	}
+}
+
 // AddGlobal adds inst, which is not yet anywhere, to the globals and returns it.
 func (m *Module) AddGlobal(inst *Inst) *Inst {
 	m.Globals = append(m.Globals, inst)
@@ -198,4 +223,35 @@ func (m *Module) UnifyConstants() {
 	}
 	m.DropRemoved()
 	m.indexed = true
+	m.MergeEqualTypes()
+}
+
+// MergeEqualTypes is for when constants have been replaced. That can make two types
+// equal which have constants as operands, and only aggregates and pointers may be declared twice.
+func (m *Module) MergeEqualTypes() {
+	mayRepeat := func(g *Inst) bool {
+		return g.Type != nil || g.IsAggregate() || g.IsPointer() || g.Op == spirv.OpTypeRuntimeArray || g.Op == spirv.OpTypeNodePayloadArrayAMDX
+	}
+	if !slices.ContainsFunc(m.Globals, func(g *Inst) bool {
+		return !mayRepeat(g) && slices.ContainsFunc(g.args, func(arg *Inst) bool { return arg.Type != nil })
+	}) {
+		return
+	}
+	m.interned.Reset(len(m.Globals))
+	for _, g := range m.Globals {
+		if mayRepeat(g) || g.Op == spirv.OpTypeForwardPointer {
+			continue
+		}
+		if slot := m.interned.Slot(g, 0); *slot == nil {
+			*slot = g
+		} else {
+			g.ReplaceWith(*slot)
+		}
+	}
+	m.DropRemoved()
+	for inst := range m.All() {
+		if inst.Type != nil {
+			inst.Type = inst.Type.Current()
+		}
+	}
 }

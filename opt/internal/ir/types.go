@@ -165,11 +165,16 @@ func (m *Module) deriveTraits(t *Inst) {
 	case spirv.OpTypePointer, spirv.OpTypeUntypedPointerKHR:
 		if t.Storage() != spirv.StorageClassPhysicalStorageBuffer {
 			t.Flags |= Opaque
+		} else {
+			t.Flags |= Addresses
 		}
 	case spirv.OpTypeVector, spirv.OpTypeMatrix, spirv.OpTypeArray, spirv.OpTypeStruct, spirv.OpTypeRuntimeArray,
 		spirv.OpTypeCooperativeMatrixKHR, spirv.OpTypeCooperativeMatrixNV, spirv.OpTypeVectorIdEXT:
 		for _, member := range t.args {
-			t.Flags |= member.Flags & (Opaque | Narrow | Volatile | Coherent)
+			t.Flags |= member.Flags & (Opaque | Narrow | Addresses | Volatile | Coherent)
+			if member.Has(declaredAhead) {
+				t.Flags |= Addresses
+			}
 		}
 		if t.Op == spirv.OpTypeRuntimeArray {
 			t.Flags |= Opaque

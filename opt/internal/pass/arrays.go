@@ -27,9 +27,12 @@ func propagateArrays(c *Context, f *ir.Function) {
 		if store != nil {
 			value = store.Arg(1)
 		}
+		if store != nil && !c.precedesUses(store, v) {
+			continue // What is read before it is unset.
+		}
 		if value.IsConstant() {
 			c.shareTable(v, store, value)
-		} else if source := c.copiedFrom(value); source != nil && store != nil && c.precedesUses(store, v) &&
+		} else if source := c.copiedFrom(value); source != nil && store != nil && c.staysUniform(source, v) &&
 			c.readsAlike(v, source.Pointee()) && c.rewrite("read-original") {
 			store.Remove()
 			c.redirect(v, source)
@@ -125,6 +128,34 @@ func (c *Context) precedesUses(store, v *ir.Inst) bool {
 		}
 	}
 	return true
+}
+
+// staysUniform tells whether source may be read wherever pointer is.
+func (c *Context) staysUniform(source, pointer *ir.Inst) bool {
+	for user := range c.usersOf(pointer) {
+		if user.Op == spirv.OpLoad && divergesAt(source, user.Block) || user.Op.IsAccessChain() && !c.staysUniform(source, user) {
+			return false
+		}
+	}
+	return true
+}
+
+// divergesAt tells whether an access through pointer in b might have an index that must be the same in all
+// lanes, and is not: lanes that leave a loop in different turns each keep the index of their own last turn.
+func divergesAt(pointer *ir.Inst, b *ir.Block) bool {
+	root := pointer.Root()
+	if root.Op == spirv.OpVariable && root.Storage() != spirv.StorageClassPushConstant &&
+		(root.Pointee() == root.Pointee().Innermost() || !isResourceStorage(root.Storage())) {
+		return false
+	}
+	for ; pointer != root; pointer = pointer.Arg(0) {
+		for _, index := range pointer.Args()[1:] {
+			if index.Block != nil && index.Block.InnermostLoop() != nil && !index.Block.InnermostLoop().Encloses(b) {
+				return true
+			}
+		}
+	}
+	return root.Op != spirv.OpVariable && root.Block != nil && root.Block.InnermostLoop() != nil && !root.Block.InnermostLoop().Encloses(b)
 }
 
 // readsAlike tells whether all loads through pointer would have the same type if it pointed at a t.

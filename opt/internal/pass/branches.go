@@ -19,7 +19,7 @@ func (s *simplifier) foldBranch(b *ir.Block) {
 		b.Terminate(spirv.OpBranchConditional, condition, b.Succs[1], b.Succs[0])
 	}
 	value, known := s.knownCondition(condition, b).Bits()
-	if !known && b.Succs[0] != b.Succs[1] {
+	if !known && !isUndef(condition) && b.Succs[0] != b.Succs[1] {
 		return
 	}
 	taken, other := b.Succs[1-value], b.Succs[value]
@@ -54,7 +54,7 @@ func isLeftConditionally(header, target *ir.Block) bool {
 func (s *simplifier) foldSwitch(b *ir.Block) {
 	selector := b.Last.Arg(0)
 	value, known := selector.Bits()
-	if !known || slices.ContainsFunc(b.Succs, func(target *ir.Block) bool {
+	if !known && !isUndef(selector) || slices.ContainsFunc(b.Succs, func(target *ir.Block) bool {
 		return target.MergeOf == nil && target.ContinueOf == nil && !target.IsLoop() && isLeftConditionally(b, target)
 	}) {
 		return

@@ -1,13 +1,15 @@
 package pass
 
 import (
+	"math/bits"
+
 	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
 // Finish restores the rules that passes are free to break by replacing one value with another:
 // an image or sampler is loaded or made in the block that uses it, no access chain has a negative
-// constant index, and DebugDeclare speaks of a variable or parameter.
+// constant index, a constant texel offset is a ConstOffset, and DebugDeclare speaks of a variable or parameter.
 func (c *Context) Finish() {
 	c.related.Reset()
 	for _, f := range c.M.Functions {
@@ -19,12 +21,26 @@ func (c *Context) Finish() {
 				c.unsignIndexes(inst)
 			case !inst.Has(ir.Debug):
 				c.bringHandlesNear(inst, 0)
+				if offset := texelOffset(inst); offset != nil && offset.Block == nil && !isUndef(offset) {
+					c.M.SetLits(inst, inst.Lits[0]&^spirv.ImageOperandsOffset|spirv.ImageOperandsConstOffset)
+				}
 			case inst.IsDebug(spirv.DebugDeclare):
 				c.repairDeclare(inst)
 			}
 		}
 		c.dropUnusedHandles(f)
 	}
+}
+
+// texelOffset returns the Offset operand of an image instruction, or nil.
+func texelOffset(inst *ir.Inst) *ir.Inst {
+	const either = spirv.ImageOperandsOffset | spirv.ImageOperandsConstOffset
+	if len(inst.Lits) != 1 || inst.Lits[0]&either != spirv.ImageOperandsOffset || inst.Layout == 0 || inst.Op.Info().Class != "Image" {
+		return nil
+	}
+	mask := inst.Lits[0]
+	before := bits.OnesCount32(mask&(spirv.ImageOperandsConstOffset-1)) + bits.OnesCount32(mask&spirv.ImageOperandsGrad) // Grad has two ids.
+	return inst.Arg(bits.TrailingZeros32(inst.Layout) + before)
 }
 
 // unsignIndexes gives a negative index an unsigned type. The chain means the same: it

@@ -82,11 +82,19 @@ func (s *simplifier) widenInput(load *ir.Inst) bool {
 // store removes a store that changes nothing, and the earlier ones that it overwrites unseen.
 func (s *simplifier) store(store *ir.Inst) {
 	mem, pointer, value := &s.memory, store.Arg(0), store.Arg(1)
+	if s.jobs&forwardMemory != 0 && !isOwnMemory(pointer) && s.storesUnset(store) && s.rewrite("unset-store") {
+		store.Remove()
+		return
+	}
 	if s.M.AccessFlags(store) != 0 || !mem.enabled {
 		mem.act(store)
 		return
 	}
 	r := mem.regionsOf(pointer)
+	if mayBeDropped(store) {
+		mem.add(r, nil)
+		return
+	}
 	if s.jobs&forwardMemory != 0 {
 		if s.holds(pointer, value, mem.lastWrite(r, pointer), store.Block) && s.rewrite("idle-store") {
 			store.Remove()

@@ -133,23 +133,29 @@ func placeOf(inst *ir.Inst) *ir.Inst {
 	return inst
 }
 
-// unrollForHandles asks for the loops to be unrolled in which a handle depends
-// on the turn, unless the source forbids it. Each run marks the innermost.
+// unrollForHandles asks for the loops to be unrolled in which a handle or a texel offset
+// depends on the turn, unless the source forbids it. Each run marks the innermost.
 func unrollForHandles(c *Context, f *ir.Function) {
 	k := c.newHandleKinds()
 	for inst := range f.All() {
 		indexesLocal := inst.Op.IsAccessChain() && inst.Root().IsLocal() && k.holdsHandles(inst.Root().Pointee()) && !hasPromotableIndexes(inst)
-		if !indexesLocal && (inst.Op == spirv.OpStore || !k.isMisplaced(inst)) {
+		if !indexesLocal && !needsConstantOffset(inst) && (inst.Op == spirv.OpStore || !k.isMisplaced(inst)) {
 			continue
 		}
-		header := inst.Block.Loop
-		if inst.Block.IsLoop() {
-			header = inst.Block
-		}
-		if header != nil && header.Hints() == 0 && c.rewrite("hint-unroll") {
+		if header := inst.Block.InnermostLoop(); header != nil && header.Hints() == 0 && c.rewrite("hint-unroll") {
 			header.Control = []uint32{spirv.LoopControlUnroll}
 		}
 	}
+}
+
+// needsConstantOffset tells whether inst has a run-time texel offset, which Vulkan allows only in gathers.
+func needsConstantOffset(inst *ir.Inst) bool {
+	switch inst.Op {
+	case spirv.OpImageGather, spirv.OpImageDrefGather, spirv.OpImageSparseGather, spirv.OpImageSparseDrefGather:
+		return false
+	}
+	offset := texelOffset(inst)
+	return offset != nil && offset.Block != nil
 }
 
 // loadAtomicImages lets OpImageTexelPointer take an image for a while, where it has a pointer

@@ -1,6 +1,7 @@
 package pass
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/spvd/spvd/opt/internal/ir"
@@ -157,7 +158,15 @@ func alwaysReturns(f *ir.Function) bool {
 // expand replaces a call by its callee's body, and returns where the walk backwards through the call's block goes on.
 func (in *inliner) expand(call *ir.Inst) (resume *ir.Inst) {
 	in.checkCancelled()
+	var unset []*ir.Inst
+	loop := call.Block.InnermostLoop()
+	if loop != nil {
+		unset = in.unsetAtEntry(call.Callee())
+	}
 	body := in.takeBody(call)
+	for _, v := range unset { // Or it would keep its value from the turn before.
+		in.M.Emit(call, spirv.OpStore, nil, in.cloner.Value(v), in.M.Undef(v.Pointee()))
+	}
 	in.inlineLocations(call, body)
 	in.hoistVariables(call, body[0])
 	var exit *ir.Block
@@ -187,7 +196,7 @@ func (in *inliner) expand(call *ir.Inst) (resume *ir.Inst) {
 			exit.Jump(rest)
 		}
 		for _, added := range body {
-			added.InContinue = added.InContinue || b.InContinue
+			added.InContinue, added.Loop = added.InContinue || b.InContinue, cmp.Or(added.Loop, loop)
 		}
 		resume = b.Last
 	}

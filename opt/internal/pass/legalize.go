@@ -20,6 +20,7 @@ var (
 	prepareImageAtomics  = &Pass{Name: "trace-image-atomics", Module: loadAtomicImages}
 	layOutCounters       = &Pass{Name: "lay-out-counters", Module: addCounterOffsets}
 	markNonUniform       = &Pass{Name: "spread-non-uniform", Function: spreadNonUniform}
+	separateInterfaces   = &Pass{Name: TrimInterfaces.Name, Module: dropOthersVariables}
 	placeInterlocks      = &Pass{Name: "join-interlocks", Function: joinInterlocks}
 
 	// remedies are for what the usual passes leave, the mildest first.
@@ -51,7 +52,7 @@ func legalize(c *Context) {
 			}
 		}
 	}
-	c.runAll(markNonUniform, placeInterlocks, SweepFunctions, SweepGlobals, layOutCounters)
+	c.runAll(markNonUniform, placeInterlocks, SweepFunctions, separateInterfaces, SweepGlobals, layOutCounters)
 	before := c.Rewrites
 	if c.Run(FlattenDescriptorArrays); c.Rewrites > before {
 		c.Run(SweepGlobals)

@@ -55,7 +55,7 @@ func (l *localizer) findUsers() {
 	l.runsOnce = map[*ir.Function]bool{}
 	note := func(inst *ir.Inst) {
 		for _, arg := range inst.Args() {
-			if t := arg.Type; t != nil && t.Op == spirv.OpTypePointer && t.Storage() == spirv.StorageClassPrivate {
+			if t := arg.Type; t != nil && t.Op == spirv.OpTypePointer && isPrivate(arg.Root()) {
 				l.addUser(arg, inst)
 			}
 		}

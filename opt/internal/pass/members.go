@@ -9,7 +9,8 @@ import (
 
 // DropMembers removes the members of structs that nothing selects. A struct stays whole if another
 // stage or an instruction that is not modelled here sees it, or if it is stored whole where others can read it.
-// In buffers every member has its Offset and every array its stride, so what stays does not move.
+// Of the structs in buffers, only the blocks of uniforms and push constants lose members. Those that
+// stay keep their offsets, and no shading language can say that of a struct inside a block.
 var DropMembers = &Pass{Name: "drop-members", Module: dropMembers}
 
 type memberDropper struct {
@@ -67,10 +68,6 @@ func (d *memberDropper) noteUses(inst *ir.Inst) {
 		for _, i := range inst.Lits {
 			t = d.use(t, i)
 		}
-	case spirv.OpArrayLength:
-		if t := inst.Arg(0).Pointee(); t != nil {
-			d.use(t, inst.Lits[0])
-		}
 	case spirv.OpLoad, spirv.OpStore:
 		pointer := inst.Arg(0)
 		storage := pointer.Type.Storage()
@@ -105,10 +102,13 @@ func (d *memberDropper) notePointerType(t *ir.Inst) {
 		if isBlock(pointee.Innermost()) { // Such blocks overlay each other.
 			d.useWhole(pointee)
 		}
-	case spirv.StorageClassUniform, spirv.StorageClassStorageBuffer, spirv.StorageClassPushConstant,
-		spirv.StorageClassPhysicalStorageBuffer, spirv.StorageClassShaderRecordBufferKHR:
-		if s := pointee.Innermost(); s.Op == spirv.OpTypeStruct && !hasOffsets(s) {
-			d.useWhole(s)
+	case spirv.StorageClassUniform, spirv.StorageClassPushConstant:
+		block := pointee.Innermost()
+		if !block.IsDecorated(spirv.DecorationBlock) || !hasOffsets(block) {
+			d.useWhole(block)
+		}
+		for _, member := range block.Args() {
+			d.useWhole(member)
 		}
 	default:
 		d.useWhole(pointee)
@@ -201,8 +201,6 @@ func (d *memberDropper) renumber(inst *ir.Inst) {
 		if inst.Lits = d.newPath(inst.Type, inst.Lits); slices.Contains(inst.Lits, dropped) {
 			d.M.Substitute(inst, inst.Arg(1))
 		}
-	case spirv.OpArrayLength:
-		d.M.SetLits(inst, d.place(inst.Arg(0).Pointee(), inst.Lits[0]))
 	case spirv.OpCompositeConstruct, spirv.OpConstantComposite, spirv.OpSpecConstantComposite:
 		if places := d.places[inst.Type]; places != nil {
 			d.keepArgs(inst, places)

@@ -109,9 +109,14 @@ func (mem *memory) enter(b *ir.Block) {
 func (mem *memory) leave(b *ir.Block) { mem.atEnd[b.Order] = mem.last }
 
 func (mem *memory) regionsOf(pointer *ir.Inst) regions {
+	root := pointer.Root()
+	if mem.m.Raw { // Only a variable's storage class is true.
+		if pointer = root; root.Op != spirv.OpVariable {
+			return everything
+		}
+	}
 	switch pointer.Type.Storage() {
 	case spirv.StorageClassFunction, spirv.StorageClassPrivate:
-		root := pointer.Root()
 		if root.Op != spirv.OpVariable {
 			return variables
 		}
@@ -238,14 +243,14 @@ func isBlock(t *ir.Inst) bool {
 
 // ownsMemory tells whether root is a variable that no other variable overlaps. Two bindings may be one buffer.
 func ownsMemory(root *ir.Inst) bool {
-	if root.Op != spirv.OpVariable {
+	if root.Op != spirv.OpVariable || root.Has(ir.Decorated) && root.IsDecorated(spirv.DecorationAliased) {
 		return false
 	}
 	switch root.Storage() {
 	case spirv.StorageClassFunction, spirv.StorageClassPrivate, spirv.StorageClassOutput:
 		return true
 	case spirv.StorageClassWorkgroup:
-		return !isBlock(root.Pointee())
+		return !isBlock(root.Pointee().Innermost()) // Such blocks overlay each other.
 	}
 	return false
 }

@@ -22,6 +22,9 @@ func optimizeFor(g goal, policy inlinePolicy) *Pass {
 		defer c.aimFor(g)()
 		c.Run(UnifyConstants)
 		c.Run(SweepFunctions)
+		if c.M.Raw {
+			c.Run(FixStorageClasses)
+		}
 		if g == size {
 			c.Run(PassByValue)
 		}

@@ -42,10 +42,17 @@ type change struct {
 }
 
 func promote(c *Context, f *ir.Function) {
+	c.promoteIf(f, func(*ir.Inst) bool { return true }, func() bool { return c.rewrite("promote-variable") })
+}
+
+// promoteIf promotes the wanted variables that qualify, each with the leave of allow.
+func (c *Context) promoteIf(f *ir.Function, wanted func(v *ir.Inst) bool, allow func() bool) {
 	p := &c.promoter
 	p.Context, p.locals = c, p.locals[:0]
 	for v := range f.Locals() {
-		p.locals = append(p.locals, local{variable: v, blocked: !hasMovableDecorations(v) || v.Pointee().Has(ir.Volatile)})
+		if wanted(v) {
+			p.locals = append(p.locals, local{variable: v, blocked: !hasMovableDecorations(v) || v.Pointee().Has(ir.Volatile)})
+		}
 	}
 	if len(p.locals) == 0 {
 		return
@@ -62,7 +69,7 @@ func promote(c *Context, f *ir.Function) {
 			}
 		}
 	}
-	if p.placePhis(f) {
+	if p.placePhis(f, allow) {
 		p.rename(f)
 	}
 }
@@ -104,7 +111,7 @@ func hasPromotableIndexes(chain *ir.Inst) bool {
 }
 
 // placePhis decides which variables to promote, and tells whether there are any.
-func (p *promoter) placePhis(f *ir.Function) (found bool) {
+func (p *promoter) placePhis(f *ir.Function, allow func() bool) (found bool) {
 	p.frontiers.forget()
 	for len(p.phis) < len(f.Blocks) {
 		p.phis = append(p.phis, nil)
@@ -119,7 +126,7 @@ func (p *promoter) placePhis(f *ir.Function) (found bool) {
 			joins = p.joinsOf(f, l)
 		}
 		typ := l.variable.Pointee()
-		if l.blocked || len(joins) > 0 && p.goal != legality && !p.mayMerge(typ) || !p.rewrite("promote-variable") {
+		if l.blocked || len(joins) > 0 && p.goal != legality && !p.mayMerge(typ) || !allow() {
 			p.localOf.Set(l.variable, nil)
 			continue
 		}
@@ -257,6 +264,9 @@ func (p *promoter) pathTo(pointer *ir.Inst) (lane *ir.Inst) {
 
 func (p *promoter) read(load *ir.Inst, l *local) *ir.Inst {
 	value, lane := p.current(l), p.pathTo(load.Arg(0))
+	if isUndef(value) && !load.Type.Has(ir.Opaque|ir.Narrow) {
+		return p.M.Undef(load.Type)
+	}
 	if len(p.path) > 0 {
 		value = relaxedLike(load, p.M.Extract(load, value, p.path...))
 	}

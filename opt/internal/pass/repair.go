@@ -66,6 +66,9 @@ func (c *Context) mayRecover(value *ir.Inst, depth int) bool {
 	if value.Block == nil || value.Op == spirv.OpFunction || value.Block.Breakable == nil && !value.Block.IsLoop() || c.mayMerge(value.Type) {
 		return true
 	}
+	if value.Op == spirv.OpLoad && value.Type.Has(ir.Narrow) && divergesAt(value.Arg(0), value.Block.Fn.Entry()) {
+		return false
+	}
 	return depth < maxRepeated && c.mayRepeat(value) &&
 		!slices.ContainsFunc(value.Args(), func(arg *ir.Inst) bool { return !c.mayRecover(arg, depth+1) })
 }

@@ -29,7 +29,7 @@ func mergeReturns(c *Context, f *ir.Function) {
 	if hasOneReturn(f) || c.goal != legality && !c.mayMergeReturns(f) || !c.rewrite("merge-returns") {
 		return
 	}
-	m := c.M
+	m, lastOld := c.M, uint32(c.M.Allocated())
 	returns := slices.DeleteFunc(slices.Clone(f.Blocks), func(b *ir.Block) bool { return !b.Last.Op.IsReturn() })
 	r := returnMerger{m: m, f: f, exit: f.NewBlock(), guards: map[*ir.Block]*ir.Block{}}
 	r.exit.Terminate(spirv.OpReturn, nil)
@@ -58,6 +58,10 @@ func mergeReturns(c *Context, f *ir.Function) {
 	}
 	if r.flag != nil {
 		c.repairDominance(f)
+	}
+	if c.goal == onePass { // No Function variable may have a type with a layout, and no later pass may come to promote it.
+		f.Analyze()
+		c.promoteIf(f, func(v *ir.Inst) bool { return v.ID > lastOld && v.Pointee().IsAggregate() }, func() bool { return true })
 	}
 }
 

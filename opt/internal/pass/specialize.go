@@ -121,6 +121,7 @@ func (c *Context) foldSpecConstant(g *ir.Inst) {
 // endSpecialization fails if code disagrees with the lengths that arrays now have. That is no fault of a pass.
 func (c *Context) endSpecialization() {
 	c.M.DropRemoved()
+	c.M.MergeEqualTypes()
 	c.Finish()
 	if err := c.M.Verify(); err != nil {
 		c.fail(fmt.Errorf("with these specialization constants the module is invalid: %w", err))

@@ -2,7 +2,6 @@ package pass
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
@@ -30,30 +29,6 @@ func Skippable() (names []string) {
 	return names
 }
 
-// everyInst yields the globals, and the instructions of each function with its definition and parameters.
-func everyInst(m *ir.Module) iter.Seq[*ir.Inst] {
-	return func(yield func(*ir.Inst) bool) {
-		for _, g := range slices.Concat(m.Globals, m.Epilogue) {
-			if !yield(g) {
-				return
-			}
-		}
-		for _, f := range m.Functions {
-			for _, inst := range append([]*ir.Inst{f.Def}, f.Params...) {
-				if !yield(inst) {
-					return
-				}
-			}
-			f.Analyze()
-			for inst := range f.All() {
-				if !yield(inst) {
-					return
-				}
-			}
-		}
-	}
-}
-
 // sweepVariables removes the global variables that nothing mentions, not even an entry point.
 func sweepVariables(c *Context) {
 	listed := map[*ir.Inst]bool{}
@@ -66,7 +41,24 @@ func sweepVariables(c *Context) {
 }
 
 // trimInterfaces leaves each entry point listing the variables that its call tree uses, each once.
-func trimInterfaces(c *Context) {
+func trimInterfaces(c *Context) { c.trimInterfacesBut(func(*ir.Inst) bool { return false }) }
+
+// dropOthersVariables is trimInterfaces for a compiler that lists all variables in every entry point, though
+// Vulkan allows each just one incoming payload. Inputs and outputs that no entry point uses are left to SweepGlobals.
+func dropOthersVariables(c *Context) {
+	used := map[*ir.Inst]bool{}
+	for _, e := range c.M.Entries {
+		c.markReachable(e.Def)
+		for _, v := range e.Interface {
+			used[v.Current()] = used[v.Current()] || c.marks.Get(v.Current())
+		}
+	}
+	c.trimInterfacesBut(func(v *ir.Inst) bool {
+		return !used[v] && (v.Storage() == spirv.StorageClassInput || v.Storage() == spirv.StorageClassOutput)
+	})
+}
+
+func (c *Context) trimInterfacesBut(stays func(v *ir.Inst) bool) {
 	if c.PreserveInterface {
 		return
 	}
@@ -74,8 +66,9 @@ func trimInterfaces(c *Context) {
 		c.markReachable(e.Def)
 		var kept []*ir.Inst
 		for _, v := range e.Interface {
-			// An initializer writes an output.
-			if v = v.Current(); c.marks.Get(v) || v.Storage() == spirv.StorageClassOutput && v.NumArgs() > 0 && !slices.Contains(kept, v) {
+			v = v.Current()
+			initialized := v.Storage() == spirv.StorageClassOutput && v.NumArgs() > 0
+			if c.marks.Get(v) || (initialized || stays(v)) && !slices.Contains(kept, v) {
 				c.marks.Set(v, false)
 				kept = append(kept, v)
 			}
@@ -184,3 +177,5 @@ func formKey(op spirv.Op, lits []uint32, args []*ir.Inst) string {
 	}
 	return key.String()
 }
+
+func everyInst(m *ir.Module) func(func(*ir.Inst) bool) { return m.All() }

@@ -159,6 +159,7 @@ func (p *Plan) attempt(ctx context.Context, c *pass.Context, module []byte, way 
 	if p.raw {
 		c.WarnOfResourceStructs()
 	}
+	c.ZeroUnset()
 	verify(c, "in the result")
 	if p.freezes && !p.Options.LimitRewrites {
 		if err := pass.CheckLengths(c.M); err != nil {

@@ -236,33 +236,6 @@ func (g *generator) splitThroughPointer() {
 	g.observe(g.Load(integer))
 }
 
-// partlyInitialized writes one part of a fresh variable, and reads it from a copy.
-func (g *generator) partlyInitialized() {
-	t, _ := pickWhere(g, g.palette, func(t *typ) bool { return t.Parts() > 0 })
-	part := g.partOf(t.At(0))
-	path := g.path(t, part)
-	chain := func(base value) value {
-		return g.Chain(part, base, repeat(len(path), func(i int) value { return g.Uint(int(path[i])) })...)
-	}
-	local := g.Variable(spirv.StorageClassFunction, t)
-	write := func() { g.Store(chain(local), g.expression(part, 1)) }
-	read := func() {
-		if g.oneIn(2) {
-			g.observe(g.Load(chain(g.temporary(g.Load(local)))))
-		} else {
-			g.observe(g.Extract(g.Load(local), path...))
-		}
-	}
-	if g.straight || g.oneIn(2) {
-		write()
-		read()
-		return
-	}
-	condition := g.condition() // Makes a phi of a value and an undefined one.
-	g.selection(condition, write, nil)
-	g.selection(condition, read, nil)
-}
-
 // specSizedArray uses an array whose last element is its second or a later one.
 func (g *generator) specSizedArray() {
 	last := g.specOp(spirv.OpIAdd, g.u32, g.specOp(spirv.OpUMod, g.u32, g.specUint, g.Uint(3)), g.Uint(1))

@@ -59,7 +59,7 @@ func TestPlantedFaultsShow(t *testing.T) {
 		spirv.OpFMul: spirv.OpFSub, spirv.OpSLessThan: spirv.OpSGreaterThanEqual,
 	}
 	planted, shown := 0, 0
-	for seed := range 100 {
+	for seed := range 400 {
 		program := randprog.Programs().Example(seed)
 		module, err := spirv.Parse(nil, program.Module)
 		if err != nil {

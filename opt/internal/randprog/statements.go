@@ -66,7 +66,7 @@ func (g *generator) simpleStatement() {
 	case 7, 8, 9:
 		g.storeStatement()
 	case 10, 11:
-		g.declareLocal()
+		pick(g, g.declareLocal, g.declareLocal, g.declareLocal, g.partlySet)()
 	case 12, 13:
 		g.reloadAroundWrite()
 	case 14:
@@ -74,7 +74,7 @@ func (g *generator) simpleStatement() {
 	case 15:
 		pick(g, g.atomic, g.atomic, g.barrier, g.splitThroughPointer)()
 	case 16:
-		pick(g, g.partlyInitialized, g.partlyInitialized, g.specSizedArray)()
+		pick(g, g.partlySet, g.partlySet, g.partlySet, g.unsetLanes, g.storeUnset, g.specSizedArray)()
 	default:
 		if f, ok := g.affordable(nil); ok {
 			g.callStatement(f)
