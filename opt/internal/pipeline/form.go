@@ -10,10 +10,11 @@ import (
 // form is what the flags ask of a module's words: strips, and the numbering of ids.
 //
 // Wherever its flag stands, a strip comes before all passes. They then never see what goes,
-// and so two modules that differ only in that get the same result. The one reader of names is the
-// canonical numbering, which comes after all passes; a strip whose flag follows it waits for it.
+// and so two modules that differ only in that get the same result. Names have two readers, for which the strip
+// waits: the packing of a struct, and the canonical numbering, which comes after all passes, if its flag comes first.
 type form struct {
 	stripDebug, stripNonSemantic bool
+	passesReadNames              bool
 	numbering                    numbering
 }
 
@@ -32,13 +33,15 @@ func canonicalize(p *Plan) {
 	}
 }
 
-func (f form) stripsDebugFirst() bool { return f.stripDebug && f.numbering != canonicalIDsByName }
+func (f form) stripsBeforeNumbering() bool { return f.stripDebug && f.numbering != canonicalIDsByName }
+
+func (f form) stripsDebugFirst() bool { return f.stripsBeforeNumbering() && !f.passesReadNames }
 
 func (f form) flags() (flags []string) {
 	if f.stripNonSemantic {
 		flags = append(flags, "--strip-nonsemantic")
 	}
-	if f.stripsDebugFirst() {
+	if f.stripsBeforeNumbering() {
 		flags = append(flags, "--strip-debug")
 	}
 	switch {
@@ -82,6 +85,14 @@ func (p *Plan) prepare(module []byte) (essence []byte, effects []pass.Effect, er
 
 // finish does the part of the form that comes after the passes.
 func (p *Plan) finish(result *Result) error {
+	if p.form.passesReadNames && p.form.stripsBeforeNumbering() {
+		strips := Plan{form: form{stripDebug: true}, idLimit: p.idLimit}
+		stripped, effects, err := strips.prepare(result.Module)
+		if err != nil {
+			return err
+		}
+		result.Module, result.Effects = stripped, append(result.Effects, effects...)
+	}
 	if p.form.numbering < canonicalIDs && p.form != (form{numbering: compactIDs}) {
 		return nil
 	}
@@ -95,7 +106,7 @@ func (p *Plan) finish(result *Result) error {
 	if p.form.numbering == compactIDs {
 		return nil // That was done before the passes.
 	}
-	if m.Canonicalize(p.idLimit); p.form.stripDebug && !p.form.stripsDebugFirst() {
+	if m.Canonicalize(p.idLimit); p.form.stripDebug && !p.form.stripsBeforeNumbering() {
 		result.Effects = append(result.Effects, strip(m, "strip-debug", m.StripDebug))
 	}
 	result.Module, err = m.Bytes(p.idLimit)

@@ -1,6 +1,15 @@
 package pipeline
 
-import "github.com/spvd/spvd/opt/internal/pass"
+import (
+	"github.com/spvd/spvd/opt/internal/descriptor"
+	"github.com/spvd/spvd/opt/internal/device"
+	"github.com/spvd/spvd/opt/internal/hlsl"
+	"github.com/spvd/spvd/opt/internal/layout"
+	"github.com/spvd/spvd/opt/internal/pass"
+	"github.com/spvd/spvd/opt/internal/precision"
+	"github.com/spvd/spvd/opt/internal/robust"
+	"github.com/spvd/spvd/opt/internal/tune"
+)
 
 // flags lists every flag that does something, in the order of the help text.
 var flags = []flag{
@@ -38,6 +47,9 @@ var flags = []flag{
 	{"--unify-const", "", "Keep one of each constant.", runs(pass.UnifyConstants)},
 	{"--vector-dce", "", "Remove work on lanes and members that nothing uses.", runs(pass.TrimLanes)},
 	{"--wrap-opkill", "", "Move OpKill into a function of its own where it keeps a call from being inlined.", runs(pass.WrapKills)},
+	{"--code-sink", "", "Move loads and access chains down to where they are used.", runs(onModule("sink", tune.Sink))},
+	{"--strength-reduction", "", "Multiply integers by powers of two with shifts.", runs(onFunctions("reduce-strength", tune.ReduceStrength))},
+	{"--remove-dont-inline", "", "Remove the DontInline hint from every function.", requires(onModule("allow-inlining", tune.AllowInlining))},
 
 	{"--legalize-hlsl", "", "Make the raw output of an HLSL compiler valid for Vulkan.", repairs(pass.Legalize)},
 	{"--fix-storage-class", "", "Give pointers and values the types that follow from their variables.", repairs(pass.FixStorageClasses)},
@@ -48,6 +60,22 @@ var flags = []flag{
 	{"--descriptor-array-scalar-replacement", "", "Do that for arrays only.", requires(pass.SplitDescriptorArrays)},
 	{"--descriptor-composite-scalar-replacement", "", "Do that for structs, and arrays of them, only.", requires(pass.SplitDescriptorStructs)},
 	{"--upgrade-memory-model", "", "Change the memory model from GLSL450 to Vulkan.", requires(pass.UpgradeMemoryModel)},
+
+	{"--fix-func-call-param", "", "Pass a copy in place of an access chain, which no call may take.", repairs(onFunctions("fix-arguments", hlsl.FixArguments))},
+	{"--spread-volatile-semantics", "", "Make Volatile the built-ins that can change while an invocation runs.", requires(onModule("spread-volatile", device.SpreadVolatile))},
+	{"--replace-desc-array-access-using-var-index", "", "Turn each variable index into an array of resources into a switch.", requires(onModule("switch-on-indexes", descriptor.SwitchOnIndexes))},
+	{"--convert-to-sampled-image", `="SET:BINDING ..."`, "Make combined image samplers of the images with these bindings.", combineSamplers},
+	{"--split-combined-image-sampler", "", "Make an image and a sampler of each combined image sampler.", requires(onModule("separate-samplers", descriptor.Separate))},
+	{"--resolve-binding-conflicts", "", "Raise bindings until no entry point uses two resources with the same one.", requires(onModule("resolve-bindings", descriptor.ResolveConflicts))},
+	{"--switch-descriptorset", "=FROM:TO", "Move the resources of one descriptor set to another.", switchSet},
+	{"--struct-packing", "=NAME:RULE", "Give the members of a struct the offsets of a rule, such as std430.", packStruct},
+	{"--eliminate-dead-input-components", "", "Cut the unused end from each array among a vertex shader's inputs.", requires(onModule("trim-inputs", layout.TrimInputs))},
+	{"--relax-float-ops", "", "Mark the operations on 32-bit floats as RelaxedPrecision.", requires(onModule("relax-floats", precision.Relax))},
+	{"--convert-relaxed-to-half", "", "Do RelaxedPrecision arithmetic in 16-bit floats.", requires(onModule("relaxed-to-half", precision.ToHalf))},
+	{"--graphics-robust-access", "", "Clamp each index to the array, matrix or vector that it indexes.", requires(onModule("clamp-indexes", robust.ClampIndexes))},
+	{"--modify-maximal-reconvergence", "=add|remove", "Give every entry point maximal reconvergence, or take it away.", setReconvergence},
+	{"--replace-invalid-opcode", "", "Remove the derivatives and barriers that the shader's stage does not have.", requires(onModule("replace-invalid-ops", device.ReplaceInvalidOps))},
+	{"--amd-ext-to-khr", "", "Replace the instructions of three AMD extensions by ones that every vendor has.", requires(onModule("replace-amd", device.ReplaceAMD))},
 
 	{"--set-spec-const-default-value", `="ID:VALUE ..."`, "Give specialization constants other default values.", setDefaults},
 	{"--freeze-spec-const", "", "Make each specialization constant a constant with its default value.", freezes(pass.Freeze)},
@@ -97,30 +125,12 @@ var idle = []string{
 
 // refused flags are spirv-opt's, and are not implemented here.
 var refused = []string{
-	"--amd-ext-to-khr",
-	"--code-sink",
-	"--convert-relaxed-to-half",
-	"--convert-to-sampled-image",
-	"--eliminate-dead-input-components",
-	"--fix-func-call-param",
-	"--graphics-robust-access",
 	"--loop-fission",
 	"--loop-fusion",
 	"--loop-peeling",
 	"--loop-peeling-threshold",
 	"--loop-unroll-partial",
 	"--loop-unswitch",
-	"--modify-maximal-reconvergence",
-	"--relax-float-ops",
-	"--remove-dont-inline",
-	"--replace-desc-array-access-using-var-index",
-	"--replace-invalid-opcode",
-	"--resolve-binding-conflicts",
-	"--split-combined-image-sampler",
-	"--spread-volatile-semantics",
-	"--strength-reduction",
-	"--struct-packing",
-	"--switch-descriptorset",
 	"--workaround-1209",
 }
 
