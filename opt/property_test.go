@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"pgregory.net/rapid"
@@ -15,6 +16,7 @@ import (
 	"github.com/spvd/spvd/opt"
 	"github.com/spvd/spvd/opt/internal/interp"
 	"github.com/spvd/spvd/opt/internal/randprog"
+	"github.com/spvd/spvd/opt/internal/spirv"
 	"github.com/spvd/spvd/opt/internal/testmod"
 )
 
@@ -30,6 +32,9 @@ var passFlags = []string{
 	"--scalar-replacement",
 	"--private-to-local",
 	"--ssa-rewrite",
+	"--convert-local-access-chains",
+	"--eliminate-local-single-store",
+	"--eliminate-dead-inserts",
 	"--simplify-instructions",
 	"--redundancy-elimination",
 	"--ccp",
@@ -88,6 +93,9 @@ func checkRandomPrograms(t *testing.T, flagLists *rapid.Generator[[]string], sam
 		if err == nil && sample > 0 {
 			err = testmod.Validate(output)
 		}
+		if err == nil && !slices.ContainsFunc(flags, func(flag string) bool { return slices.Contains(addsFlow, flag) }) {
+			err = noNewFlow(program.Module, output)
+		}
 		for i := 0; err == nil && i < len(program.Inputs); i++ {
 			err = sameResults(program.Module, output, program.Inputs[i])
 		}
@@ -98,6 +106,26 @@ func checkRandomPrograms(t *testing.T, flagLists *rapid.Generator[[]string], sam
 			sample--
 		}
 	})
+}
+
+// addsFlow has the flags that make or copy phis and switches. Tools leave these out of their lists to get none.
+var addsFlow = []string{"-O", "-Os", "--ssa-rewrite", "--merge-return", "--inline-entry-points-exhaustive", "--loop-unroll"}
+
+func noNewFlow(input, output []byte) error {
+	added := map[spirv.Op]int{}
+	for step, module := range map[int][]byte{-1: input, 1: output} {
+		binary, err := spirv.Parse(nil, module)
+		if err != nil {
+			return err
+		}
+		for op := range binary.All() {
+			added[op] += step
+		}
+	}
+	if added[spirv.OpPhi] > 0 || added[spirv.OpSwitch] > 0 {
+		return fmt.Errorf("%d more phis and %d more switches", added[spirv.OpPhi], added[spirv.OpSwitch])
+	}
+	return nil
 }
 
 // optimizeTwice fails on a warning too: it means that the optimizer gave up.

@@ -135,7 +135,7 @@ func checkShrinks(t *testing.T, path string, validate func([]byte) error) (resul
 	if err != nil {
 		t.Fatal(err)
 	}
-	inlined := optimizeQuietly(t, module, "--inline-entry-points-exhaustive")
+	inlined := optimizeQuietly(t, optimizeQuietly(t, module, "--merge-return"), "--inline-entry-points-exhaustive")
 	for flag, limit := range map[string]int{"-O": max(len(module), len(inlined)), "-Os": len(module)} {
 		result := optimizeQuietly(t, module, flag)
 		if len(result) >= limit {

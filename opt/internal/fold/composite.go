@@ -120,7 +120,7 @@ func constructKnown(f *Folder, inst *ir.Inst) *ir.Inst {
 		}
 	}
 	whole := source.Type.MemberAt(path)
-	if whole != inst.Type && (f.m.Version < spirv.Version14 || !matchLogically(whole, inst.Type, 0)) {
+	if whole != inst.Type && (f.Plain || f.m.Version < spirv.Version14 || !matchLogically(whole, inst.Type, 0)) {
 		return nil
 	}
 	if len(path) > 0 {
@@ -152,7 +152,7 @@ func matchLogically(a, b *ir.Inst, depth int) bool {
 // constructTranspose recognizes a matrix whose rows are whole vectors, gathered lane by lane.
 func constructTranspose(f *Folder, inst *ir.Inst) *ir.Inst {
 	const maxRows = 4
-	if inst.Type.Op != spirv.OpTypeMatrix || inst.Type.Arg(0).Lanes() > maxRows {
+	if f.Plain || inst.Type.Op != spirv.OpTypeMatrix || inst.Type.Arg(0).Lanes() > maxRows {
 		return nil
 	}
 	var buffer [maxRows]member

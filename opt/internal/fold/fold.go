@@ -16,6 +16,7 @@ import (
 type Options struct {
 	FastMath bool     // Allow the rules that change the values of floats.
 	Thrifty  bool     // Hold back rules where they would add instructions.
+	Plain    bool     // Bring in no loads, transposes or logical copies, which a list of single passes may be avoiding.
 	Skip     []string // Names of rules to leave out.
 	Only     string   // If set, the name of the one rule to apply.
 }

@@ -28,7 +28,7 @@ func joinChains(f *Folder, inst *ir.Inst) *ir.Inst {
 // The new load stands where the old one does, so that no store comes between.
 func narrowLoad(f *Folder, inst *ir.Inst) *ir.Inst {
 	load := inst.Arg(0)
-	if !is(load, spirv.OpLoad) || !load.Type.IsAggregate() || load.Arg(0).Pointee() == nil || f.m.AccessFlags(load) != 0 || !f.narrowingPays(load) {
+	if f.Plain || !is(load, spirv.OpLoad) || !load.Type.IsAggregate() || load.Arg(0).Pointee() == nil || f.m.AccessFlags(load) != 0 || !f.narrowingPays(load) {
 		return nil
 	}
 	pointer := load.Arg(0)

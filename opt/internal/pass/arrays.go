@@ -30,7 +30,7 @@ func propagateArrays(c *Context, f *ir.Function) {
 		if store != nil && !c.precedesUses(store, v) {
 			continue // What is read before it is unset.
 		}
-		if value.IsConstant() {
+		if value.IsConstant() && c.goal != onePass {
 			c.shareTable(v, store, value)
 		} else if source := c.copiedFrom(value); source != nil && store != nil && c.staysUniform(source, v) &&
 			c.readsAlike(v, source.Pointee()) && c.rewrite("read-original") {

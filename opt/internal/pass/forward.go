@@ -43,7 +43,7 @@ func (s *simplifier) forwardStore(store, load *ir.Inst) bool {
 		s.M.Substitute(load, value)
 		return true
 	}
-	if place != contains || value.Type.Has(ir.Narrow) {
+	if place != contains || s.jobs&withinBlocks != 0 || value.Type.Has(ir.Narrow) {
 		return false
 	}
 	_, outer := splitPointer(store.Arg(0))

@@ -44,7 +44,7 @@ func (c *Context) mayFlatten(header *ir.Block) bool {
 		}
 	}
 	for phi := range merge.Phis() {
-		if t := phi.Type; !c.mayMerge(t) || !t.Scalar().IsScalar() && (t.Op != spirv.OpTypeMatrix || c.M.Version < spirv.Version14) {
+		if t := phi.Type; !c.mayMerge(t) || !t.Scalar().IsScalar() && (t.Op != spirv.OpTypeMatrix || c.M.Version < spirv.Version14 || c.goal == onePass) {
 			return false
 		}
 	}

@@ -115,7 +115,7 @@ func (in *inliner) wants(call *ir.Inst) bool {
 		return false
 	}
 	callee.Analyze()
-	if !hasOneReturn(callee) {
+	if !hasOneReturn(callee) && in.goal != onePass { // Some drivers crash on merged returns, so a list of passes must ask for them.
 		in.run(MergeReturns, callee)
 		in.run(Restructure, callee)
 	}

@@ -20,12 +20,13 @@ func laneBit(i uint32) laneMask { return 1 << min(i, 31) }
 // makes undefined the operands that feed only those, for the sweep to remove.
 type laneTrimmer struct {
 	*Context
-	needed ir.Table[laneMask]
+	needed      ir.Table[laneMask]
+	onlyInserts bool
 }
 
-func trimLanes(c *Context, f *ir.Function) {
+func trimLanes(c *Context, f *ir.Function, onlyInserts bool) {
 	t := &c.lanes
-	t.Context, c.work = c, c.work[:0]
+	t.Context, t.onlyInserts, c.work = c, onlyInserts, c.work[:0]
 	t.needed.Reset()
 	var watches []watch
 	for inst := range f.All() {
@@ -159,6 +160,9 @@ func (t *laneTrimmer) trim(inst *ir.Inst, needed laneMask) {
 			t.marks.Set(inst.Arg(1), true)
 			t.M.Substitute(inst, inst.Arg(1))
 		}
+		return
+	}
+	if t.onlyInserts {
 		return
 	}
 	args := inst.Args()

@@ -11,6 +11,7 @@ import (
 // tracks each variable's current value, and undoes a block's changes when it leaves its subtree.
 type promoter struct {
 	*Context
+	reach     reach
 	locals    []local
 	localOf   ir.Table[*local]
 	frontiers frontiers
@@ -41,14 +42,25 @@ type change struct {
 	old   *ir.Inst
 }
 
-func promote(c *Context, f *ir.Function) {
-	c.promoteIf(f, func(*ir.Inst) bool { return true }, func() bool { return c.rewrite("promote-variable") })
+// reach says which of the variables that qualify are promoted.
+type reach uint8
+
+const (
+	anyVariable    reach = iota
+	wholeVariables       // No chain leads into them, so they need no extracts and inserts.
+	singleStores         // Those, if one block stores them and they need no phi.
+)
+
+func promoteWithin(r reach) *Pass {
+	return &Pass{Name: "promote", Function: func(c *Context, f *ir.Function) {
+		c.promoteIf(f, r, func(*ir.Inst) bool { return true }, func() bool { return c.rewrite("promote-variable") })
+	}}
 }
 
 // promoteIf promotes the wanted variables that qualify, each with the leave of allow.
-func (c *Context) promoteIf(f *ir.Function, wanted func(v *ir.Inst) bool, allow func() bool) {
+func (c *Context) promoteIf(f *ir.Function, r reach, wanted func(v *ir.Inst) bool, allow func() bool) {
 	p := &c.promoter
-	p.Context, p.locals = c, p.locals[:0]
+	p.Context, p.reach, p.locals = c, r, p.locals[:0]
 	for v := range f.Locals() {
 		if wanted(v) {
 			p.locals = append(p.locals, local{variable: v, blocked: !hasMovableDecorations(v) || v.Pointee().Has(ir.Volatile)})
@@ -79,7 +91,7 @@ func (p *promoter) noteUse(inst, pointer *ir.Inst) {
 	switch {
 	case l == nil || l.blocked:
 	case inst.Op.IsAccessChain():
-		l.blocked = inst.Root() != l.variable || !hasPromotableIndexes(inst)
+		l.blocked = p.reach != anyVariable || inst.Root() != l.variable || !hasPromotableIndexes(inst)
 	case isPlainAccess(inst, pointer):
 		if inst.Op == spirv.OpStore {
 			if l.home == nil && pointer == l.variable {
@@ -124,6 +136,7 @@ func (p *promoter) placePhis(f *ir.Function, allow func() bool) (found bool) {
 		var joins []*ir.Block
 		if !l.blocked {
 			joins = p.joinsOf(f, l)
+			l.blocked = p.reach == singleStores && (len(joins) > 0 || l.stores != nil && l.stores.next != nil)
 		}
 		typ := l.variable.Pointee()
 		if l.blocked || len(joins) > 0 && p.goal != legality && !p.mayMerge(typ) || !allow() {

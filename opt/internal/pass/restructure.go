@@ -32,6 +32,15 @@ func restructure(c *Context, f *ir.Function) {
 	}
 }
 
+// dissolveSwitches removes the switches that folding has left with one case, and leaves every other construct in its form.
+func dissolveSwitches(c *Context, f *ir.Function) {
+	for _, b := range slices.Backward(f.Blocks) {
+		if !b.Dead && b.IsSwitch() {
+			c.dissolve(b)
+		}
+	}
+}
+
 // restructureAt tries the rewrites on b, and tells whether it has put blocks into a construct.
 func (c *Context) restructureAt(b *ir.Block) (grew bool) {
 	if b.IsLoop() && b.Continue.Dead || b.IsSwitch() && len(b.Succs) == 1 {

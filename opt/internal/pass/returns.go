@@ -61,7 +61,7 @@ func mergeReturns(c *Context, f *ir.Function) {
 	}
 	if c.goal == onePass { // No Function variable may have a type with a layout, and no later pass may come to promote it.
 		f.Analyze()
-		c.promoteIf(f, func(v *ir.Inst) bool { return v.ID > lastOld && v.Pointee().IsAggregate() }, func() bool { return true })
+		c.promoteIf(f, anyVariable, func(v *ir.Inst) bool { return v.ID > lastOld && v.Pointee().IsAggregate() }, func() bool { return true })
 	}
 }
 

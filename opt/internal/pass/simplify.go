@@ -1,6 +1,8 @@
 package pass
 
 import (
+	"slices"
+
 	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
@@ -9,7 +11,8 @@ import (
 type jobs uint8
 
 const (
-	foldValues jobs = 1 << iota
+	foldValues    jobs = 1 << iota
+	foldConstants      // Only instructions whose operands are constants.
 	numberValues
 	forwardMemory // Loads from stores, and stores that change nothing or are overwritten.
 	foldBranches
@@ -17,7 +20,7 @@ const (
 )
 
 // jobsByName lets a pass that does one job be skipped also where it is part of another.
-var jobsByName = map[string]jobs{"fold": foldValues, "number-values": numberValues, "forward-stores": forwardMemory, "fold-branches": foldBranches}
+var jobsByName = map[string]jobs{"fold": foldValues | foldConstants, "number-values": numberValues, "forward-stores": forwardMemory, "fold-branches": foldBranches}
 
 // simplifier makes one walk down the dominator tree, in an order in which a block comes after all
 // predecessors but its back edge. Each instruction is folded, and then replaced by an equal
@@ -41,6 +44,12 @@ const maxFolds = 32
 
 func simplifyWith(name string, j jobs) *Pass {
 	return &Pass{Name: name, Function: func(c *Context, f *ir.Function) { simplify(c, f, j) }}
+}
+
+func foldPlainly(c *Context, f *ir.Function) {
+	c.folder.Plain = true
+	simplify(c, f, foldValues)
+	c.folder.Plain = false
 }
 
 // foldOnly returns a pass that applies one folding rule.
@@ -122,7 +131,15 @@ func (s *simplifier) fold(inst *ir.Inst) bool {
 
 // foldsAnyway tells whether folding inst is part of the other jobs.
 func (s *simplifier) foldsAnyway(inst *ir.Inst) bool {
-	return inst.Op == spirv.OpPhi || inst.Op == spirv.OpCopyObject && s.jobs&numberValues != 0
+	return inst.Op == spirv.OpPhi || inst.Op == spirv.OpCopyObject && s.jobs&numberValues != 0 || s.jobs&foldConstants != 0 && isDecided(inst)
+}
+
+// isDecided tells whether the operands that decide the result of inst are constants.
+func isDecided(inst *ir.Inst) bool {
+	if inst.Op == spirv.OpSelect && inst.Arg(0).Type.IsScalar() {
+		return inst.Arg(0).IsConstant()
+	}
+	return !slices.ContainsFunc(inst.Args(), func(arg *ir.Inst) bool { return !arg.IsConstant() && arg.Op != spirv.OpExtInstImport })
 }
 
 // reuse replaces inst by a value that exists, if it can, and tells whether to look at its place again.

@@ -19,16 +19,19 @@ var flags = []flag{
 	{"--ccp", "", "Propagate constants, through branches too.", runs(pass.FoldConstants)},
 	{"--cfg-cleanup", "", "Remove unreachable blocks.", runs()}, // Decoding does that.
 	{"--combine-access-chains", "", "Join an access chain with the chain that it indexes.", runs(pass.JoinChains)},
+	{"--convert-local-access-chains", "", "Turn accesses to local variables at constant indexes into extracts and inserts.", runs(pass.ConvertChains)},
 	{"--copy-propagate-arrays", "", "Read a local copy of an array from the original.", runs(pass.PropagateArrays)},
-	{"--eliminate-dead-branches", "", "Fold branches on constants, and remove what cannot run.", runs(pass.FoldBranches, pass.Restructure)},
+	{"--eliminate-dead-branches", "", "Fold branches on constants, and remove what cannot run.", runs(pass.FoldBranches, pass.DissolveSwitches)},
 	{"--eliminate-dead-code-aggressive", "", "Remove all that cannot change the outputs.", runs(pass.Sweep, pass.SweepFunctions, pass.SweepGlobals)},
 	{"--eliminate-dead-const", "", "Remove unused constants.", runs(pass.SweepConstants)},
 	{"--eliminate-dead-functions", "", "Remove functions that nothing calls.", runs(pass.SweepFunctions)},
+	{"--eliminate-dead-inserts", "", "Remove inserts that nothing reads.", runs(pass.TrimInserts)},
 	{"--eliminate-dead-members", "", "Remove unused members of structs. The others keep their offsets.", runs(pass.DropMembers)},
 	{"--eliminate-dead-variables", "", "Remove global variables that nothing mentions.", runs(pass.SweepVariables)},
 	{"--eliminate-local-single-block", "", "Forward stores and loads to later loads in their block.", runs(pass.ForwardStores)},
+	{"--eliminate-local-single-store", "", "Replace loads of local variables that are stored once, where that needs no phi.", runs(pass.PromoteSingle)},
 	{"--if-conversion", "", "Turn short selections into OpSelect.", runs(pass.ConvertIfs)},
-	{"--inline-entry-points-exhaustive", "", "Inline all calls.", runs(pass.Inline)},
+	{"--inline-entry-points-exhaustive", "", "Inline all calls, but those to functions that return early: --merge-return mends those.", runs(pass.Inline)},
 	{"--inline-entry-points-opaque", "", "Inline the calls that pass images, samplers or other handles.", runs(pass.InlineOpaque)},
 	{"--local-redundancy-elimination", "", "Reuse equal values within each block.", runs(pass.NumberInBlocks)},
 	{"--loop-invariant-code-motion", "", "Compute before a loop what is the same in each iteration.", runs(pass.Hoist)},
@@ -42,7 +45,7 @@ var flags = []flag{
 	{"--remove-unused-interface-variables", "", "Make each entry point list only the variables that it uses.", runs(pass.TrimInterfaces)},
 	{"--scalar-replacement", "[=N]", "Split local structs and arrays of at most N members; 0 means any. Without N, the limit is 100 for those that are copied whole.", splitUpTo},
 	{"--simplify-instructions", "", "Apply the folding rules.", runs(pass.Fold)},
-	{"--ssa-rewrite", "", "Turn local variables into SSA values.", runs(pass.Promote)},
+	{"--ssa-rewrite", "", "Turn local variables that are only accessed whole into SSA values.", runs(pass.PromoteWhole)},
 	{"--trim-capabilities", "", "Remove capabilities and extensions that nothing needs.", runs(pass.TrimCapabilities)},
 	{"--unify-const", "", "Keep one of each constant.", runs(pass.UnifyConstants)},
 	{"--vector-dce", "", "Remove work on lanes and members that nothing uses.", runs(pass.TrimLanes)},
@@ -104,11 +107,8 @@ var flags = []flag{
 
 // aliases are flags whose job another flag does.
 var aliases = []struct{ name, meaning string }{
-	{"--convert-local-access-chains", "--ssa-rewrite"},
-	{"--eliminate-dead-inserts", "--vector-dce"},
 	{"--eliminate-insert-extract", "--simplify-instructions"},
 	{"--eliminate-local-multi-store", "--ssa-rewrite"},
-	{"--eliminate-local-single-store", "--ssa-rewrite"},
 	{"--relax-logical-pointer", "--before-hlsl-legalization"},
 	{"--strip-reflect", "--strip-nonsemantic"},
 }
