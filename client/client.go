@@ -16,6 +16,8 @@ import (
 	"path/filepath"
 	"strconv"
 	"sync"
+
+	"github.com/spvd/spvd/client/files"
 )
 
 var (
@@ -49,14 +51,15 @@ func New() (*Client, error) {
 	return &Client{Settings: settings, Program: FindProgram()}, nil
 }
 
+// Executable returns the path of the running program as it is installed. That differs from
+// os.Executable for a daemon on Windows, which runs a copy so that the original can be upgraded.
+func Executable() (string, error) { return executable() }
+
 // FindProgram returns the spvd beside the running executable, else the one on
 // the PATH, else "".
 func FindProgram() string {
-	if self, err := os.Executable(); err == nil {
-		if resolved, err := filepath.EvalSymlinks(self); err == nil {
-			self = resolved
-		}
-		beside := filepath.Join(filepath.Dir(self), programName)
+	if self, err := Executable(); err == nil {
+		beside := filepath.Join(filepath.Dir(files.Real(self)), programName)
 		if info, err := os.Stat(beside); err == nil && info.Mode().IsRegular() {
 			return beside
 		}
@@ -93,7 +96,13 @@ func (c *Client) Optimize(ctx context.Context, job Job) (*Result, error) {
 
 // Status describes the running daemon. It starts none.
 func (c *Client) Status(ctx context.Context) (*Status, error) {
-	return get[Status](ctx, c, Request{Path: "/v1/status", NoStart: true})
+	status, err := get[Status](ctx, c, Request{Path: "/v1/status", NoStart: true})
+	if errors.Is(err, ErrNotRunning) {
+		if cause := c.lastWords(); cause != "" {
+			err = fmt.Errorf("%w; the last one ended with: %s", err, cause)
+		}
+	}
+	return status, err
 }
 
 // Stats returns the daemon's counters and the size of the cache.

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"hash/fnv"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -13,6 +11,8 @@ import (
 	"github.com/pelletier/go-toml/v2"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/spvd/spvd/client/files"
 )
 
 // Setting is one value, as the user wrote it, and where it came from.
@@ -95,13 +95,13 @@ func LoadSettings(flags map[string]string) (*Settings, error) {
 		return nil, errors.New("this user has no cache folder: set SPVD_DIR")
 	}
 	var err error
-	s.Dir.Value, err = filepath.Abs(s.Dir.Value)
+	s.Dir.Value, err = files.Abs(s.Dir.Value)
 	return s, err
 }
 
 func (s *Settings) read(path string) error {
 	file, err := os.Open(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	if files.Absent(err) {
 		return nil
 	} else if err != nil {
 		return err
@@ -124,30 +124,24 @@ func (s *Settings) read(path string) error {
 		s.Dir.Value = filepath.Join(home, rest)
 		return err
 	} else if s.Dir.Value != "" && !filepath.IsAbs(s.Dir.Value) {
-		s.Dir.Value = filepath.Join(filepath.Dir(path), s.Dir.Value)
+		folder, _ := filepath.Split(path)
+		s.Dir.Value = folder + s.Dir.Value
 	}
 	return nil
 }
 
-// Socket returns the path of the daemon's socket. It depends on the cache folder
-// alone, so that shells, editors and build tools with different environments agree.
-func (s *Settings) Socket() string {
-	const longestPath = 100 // Systems allow 103 to 107 bytes.
-	if path := s.inDir("spvd.sock"); len(path) <= longestPath {
-		return path
-	}
-	hash := fnv.New64a()
-	hash.Write([]byte(s.Dir.Value))
-	return filepath.Join(shortFolder(), fmt.Sprintf("%016x.sock", hash.Sum64()))
-}
+// Socket returns where the daemon listens: the path of a socket or, on Windows, the name of
+// a pipe, which it has only while it runs. It depends on the cache folder alone, so that
+// shells, editors and build tools with different environments agree.
+func (s *Settings) Socket() string { return s.socket() }
 
-// MakeFolders creates the cache's folder and the socket's for this user alone.
+// MakeFolders creates the cache's folder for this user alone, and the way to its socket.
 // It refuses a folder that belongs to someone else.
 func (s *Settings) MakeFolders() error {
 	if err := makePrivateFolder(s.Dir.Value); err != nil {
 		return err
 	}
-	return makePrivateFolder(filepath.Dir(s.Socket()))
+	return s.prepareSocket()
 }
 
 func (s *Settings) inDir(name string) string { return filepath.Join(s.Dir.Value, name) }

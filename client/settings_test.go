@@ -69,11 +69,3 @@ func TestConfigErrorsNameTheLine(t *testing.T) {
 		}
 	}
 }
-
-func TestEachFolderHasAShortSocketOfItsOwn(t *testing.T) {
-	long := filepath.Join(t.TempDir(), strings.Repeat("long", 50))
-	a, b := (&Settings{Dir: Setting{Value: long + "a"}}).Socket(), (&Settings{Dir: Setting{Value: long + "b"}}).Socket()
-	if a == b || len(a) > 100 {
-		t.Errorf("sockets %s and %s", a, b)
-	}
-}

@@ -8,15 +8,13 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"syscall"
 )
 
 const programName = "spvd"
 
-// shortFolder holds the sockets of caches whose own paths are too long for one.
-func shortFolder() string { return "/tmp/spvd-" + strconv.Itoa(os.Geteuid()) }
+func executable() (string, error) { return os.Executable() }
 
 func makePrivateFolder(path string) error {
 	if err := os.MkdirAll(path, 0o700); err != nil {
@@ -35,15 +33,6 @@ func makePrivateFolder(path string) error {
 	return os.Chmod(path, info.Mode()&^0o022)
 }
 
-// checkSocket refuses a socket that another user made, or could replace.
-func checkSocket(path string) error {
-	if _, err := statOwn(filepath.Dir(path)); err != nil {
-		return err
-	}
-	_, err := statOwn(path)
-	return err
-}
-
 func statOwn(path string) (fs.FileInfo, error) {
 	info, err := os.Stat(path)
 	if err != nil {
@@ -55,37 +44,10 @@ func statOwn(path string) (fs.FileInfo, error) {
 	return info, nil
 }
 
-// dialSocket does without package net, which would link a program with the C
-// library wherever cgo is on. That makes a hit a third dearer.
-func dialSocket(path string) (connection, error) {
-	syscall.ForkLock.RLock()
-	socket, err := syscall.Socket(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err == nil {
-		syscall.CloseOnExec(socket)
-	}
-	syscall.ForkLock.RUnlock()
-	if err != nil {
-		return nil, os.NewSyscallError("socket", err)
-	}
-	if err = syscall.SetNonblock(socket, true); err == nil {
-		err = syscall.Connect(socket, &syscall.SockaddrUnix{Name: path})
-	}
-	if err != nil {
-		syscall.Close(socket)
-		return nil, &fs.PathError{Op: "connect to", Path: path, Err: err}
-	}
-	return os.NewFile(uintptr(socket), path), nil
-}
-
-func nobodyListens(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, syscall.ENOTSOCK)
-}
-
-func backlogIsFull(err error) bool { return errors.Is(err, syscall.EAGAIN) }
-
-// detach gives daemon a session of its own and none of the descriptors that this
+// startDetached gives the daemon a session of its own and none of the descriptors that this
 // process inherited: Ninja and Make wait for whoever holds their pipes.
-func detach(daemon *exec.Cmd) {
+func (*Client) startDetached(command func() *exec.Cmd) (*exec.Cmd, error) {
+	daemon := command()
 	daemon.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
 	open, _ := os.ReadDir("/dev/fd")
 	highest := 2
@@ -94,4 +56,26 @@ func detach(daemon *exec.Cmd) {
 		highest = max(highest, descriptor)
 	}
 	daemon.ExtraFiles = make([]*os.File, highest-2) // The child closes each that is nil.
+	return daemon, daemon.Start()
 }
+
+// authorOf asks the kernel who holds the record lock that a daemon takes on its pid file.
+// The answer is in this process's own numbering, and is 0 for a process that it cannot see.
+func authorOf(pidFile *os.File, _ int) (*os.Process, error) {
+	holder := func() int {
+		lock := syscall.Flock_t{Type: syscall.F_WRLCK}
+		if syscall.FcntlFlock(pidFile.Fd(), syscall.F_GETLK, &lock) != nil || lock.Type == syscall.F_UNLCK {
+			return 0
+		}
+		return int(lock.Pid)
+	}
+	if pid := holder(); pid > 0 {
+		if process, err := os.FindProcess(pid); err != nil || holder() == pid { // It had not just ended, then.
+			return process, err
+		}
+	}
+	return nil, errors.New("it is no process that can be seen from here: end it where it was started")
+}
+
+// trackExit has nothing to wait for: a daemon that has let go of its lock is in nobody's way.
+func (*Client) trackExit() (wait func()) { return func() {} }

@@ -4,22 +4,22 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/spvd/spvd/client/files"
 )
 
 const programName = "spvd.exe"
 
-// shortFolder holds the sockets of caches whose own paths are too long for one.
-func shortFolder() string { return filepath.Join(os.Getenv("LocalAppData"), "spvd-sockets") }
-
 // makePrivateFolder gives a folder that it creates an access list with this user
-// alone. The socket, the store and the log inherit the list.
+// alone. The store and the log inherit the list.
 func makePrivateFolder(path string) error {
 	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
 		return checkOwner(path)
@@ -43,19 +43,15 @@ func makePrivateFolder(path string) error {
 	return windows.SetNamedSecurityInfo(path, windows.SE_FILE_OBJECT, replaceList, nil, nil, list, nil)
 }
 
-// checkSocket refuses a socket in another user's folder.
-func checkSocket(path string) error {
-	if _, err := os.Lstat(path); errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return checkOwner(filepath.Dir(path))
-}
-
 func checkOwner(path string) error {
 	security, err := windows.GetNamedSecurityInfo(path, windows.SE_FILE_OBJECT, windows.OWNER_SECURITY_INFORMATION)
 	if err != nil {
 		return &fs.PathError{Op: "read the owner of", Path: path, Err: err}
 	}
+	return checkOwnerIn(security, path)
+}
+
+func checkOwnerIn(security *windows.SECURITY_DESCRIPTOR, path string) error {
 	owner, _, err := security.Owner()
 	if err != nil {
 		return err
@@ -71,16 +67,96 @@ func checkOwner(path string) error {
 	return nil
 }
 
-func dialSocket(path string) (connection, error) { return net.Dial("unix", path) }
+// Windows lets nobody overwrite a running program. So the daemon runs a copy in the
+// cache folder, with the original's path as its first argument.
+const copyPrefix = "spvd-daemon-"
 
-func nobodyListens(err error) bool {
-	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, windows.WSAECONNREFUSED)
+func executable() (string, error) {
+	path, err := os.Executable()
+	if strings.HasPrefix(filepath.Base(path), copyPrefix) && filepath.IsAbs(os.Args[0]) {
+		return os.Args[0], nil
+	}
+	return path, err
 }
 
-// backlogIsFull cannot tell: Windows refuses the connection, and start then finds the daemon's lock taken.
-func backlogIsFull(error) bool { return false }
+// copyProgram returns a copy with the original's size and time, and removes those that no longer run.
+func (c *Client) copyProgram() (string, error) {
+	original, err := files.Open(c.Program)
+	if err != nil {
+		return "", err
+	}
+	defer original.Close()
+	info, err := original.Stat()
+	if err != nil {
+		return "", err
+	}
+	entries, _ := files.ReadDir(c.Settings.Dir.Value)
+	for _, entry := range entries {
+		if name := entry.Name(); strings.HasPrefix(name, copyPrefix) && strings.HasSuffix(name, ".exe") {
+			_ = os.Remove(c.Settings.inDir(name))
+		}
+	}
+	path := c.Settings.inDir(fmt.Sprintf("%s%d.exe", copyPrefix, time.Now().UnixMilli()))
+	if err := (files.Writer{}).Copy(path, original); err != nil {
+		return "", err
+	}
+	return path, os.Chtimes(path, time.Time{}, info.ModTime())
+}
 
-// detach keeps the console and its Ctrl-C from daemon. Go passes on no handles but the standard three.
-func detach(daemon *exec.Cmd) {
-	daemon.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.DETACHED_PROCESS | windows.CREATE_NEW_PROCESS_GROUP}
+// startDetached gives the daemon a console without a window, which the compilers that it runs
+// inherit, and takes it out of the caller's job. Go passes on no handles but the standard three.
+func (c *Client) startDetached(command func() *exec.Cmd) (daemon *exec.Cmd, err error) {
+	images := []string{command().Path} // A policy may forbid programs in the cache folder.
+	if image, err := c.copyProgram(); err == nil {
+		images = []string{image, images[0]}
+	}
+	for _, image := range images {
+		for _, breakaway := range []uint32{windows.CREATE_BREAKAWAY_FROM_JOB, 0} { // A job may forbid it.
+			daemon = command()
+			daemon.Path = image
+			daemon.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW | windows.CREATE_NEW_PROCESS_GROUP | breakaway}
+			if err = daemon.Start(); err == nil {
+				return daemon, nil
+			}
+		}
+	}
+	return nil, err
+}
+
+// authorOf relies on the times: a process that got the pid after its author had ended is younger than the file.
+func authorOf(pidFile *os.File, pid int) (*os.Process, error) {
+	info, err := pidFile.Stat()
+	if err != nil {
+		return nil, err
+	}
+	process, err := os.FindProcess(pid)
+	if err != nil {
+		return nil, err
+	}
+	var created, unused windows.Filetime
+	handleErr := process.WithHandle(func(handle uintptr) {
+		err = windows.GetProcessTimes(windows.Handle(handle), &created, &unused, &unused, &unused)
+	})
+	if err = errors.Join(handleErr, err); err == nil && created.Nanoseconds() > info.ModTime().UnixNano() {
+		err = fmt.Errorf("process %d is not the daemon", pid)
+	}
+	if err != nil {
+		return nil, errors.Join(err, process.Release())
+	}
+	return process, nil
+}
+
+// trackExit returns a function that waits, briefly, for the daemon's process to end.
+// Until then, its program and its standard error keep the cache folder from being deleted.
+func (c *Client) trackExit() (wait func()) {
+	process, err := c.findDaemon()
+	if err != nil {
+		return func() {}
+	}
+	return func() {
+		if process.Pid != os.Getpid() {
+			_ = process.WithHandle(func(handle uintptr) { _, _ = windows.WaitForSingleObject(windows.Handle(handle), 2000) })
+		}
+		_ = process.Release()
+	}
 }

@@ -109,6 +109,7 @@ func (c *Client) head(request Request) ([]byte, error) {
 	if info, err := os.Stat(c.Program); err == nil {
 		lines = append(lines, fmt.Sprintf("Spvd-Build: %d %d %q", info.Size(), info.ModTime().UnixNano(), c.Program))
 	}
+	lines = append(lines, viewHeaders(request)...)
 	for name, value := range request.Header {
 		if strings.ContainsAny(name+value, "\r\n") {
 			return nil, fmt.Errorf("the header %q holds a line break", name)

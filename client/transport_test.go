@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"errors"
 	"io"
-	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -18,7 +17,7 @@ func scriptedDaemon(t *testing.T, replies ...string) *Client {
 	if err := c.Settings.MakeFolders(); err != nil {
 		t.Fatal(err)
 	}
-	listener, err := net.Listen("unix", c.Settings.Socket())
+	listener, err := listenFor(c.Settings)
 	if err != nil {
 		t.Fatal(err)
 	}

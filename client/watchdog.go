@@ -18,7 +18,7 @@ const (
 	// A client that ran out of patience leaves hungMarker in the cache folder, so
 	// that the rest of the build waits only briefly.
 	shortPatience = 200 * time.Millisecond
-	hungMarker    = "unresponsive"
+	hungMarker    = "spvd-unresponsive"
 )
 
 var errHung = errors.New(`it does not answer ("spvd stop" ends it)`)

@@ -13,6 +13,8 @@ import (
 	"sync"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/spvd/spvd/client"
 )
 
 const modulePath = "github.com/spvd/spvd"
@@ -37,11 +39,11 @@ type build struct {
 }
 
 func runningBuild() (*build, error) {
-	path, err := os.Executable()
+	path, err := client.Executable()
 	if err != nil {
 		return nil, err
 	}
-	image := path
+	image, _ := os.Executable()
 	if runtime.GOOS == "linux" {
 		image = "/proc/self/exe" // Still this program if an upgrade has just replaced the file.
 	}

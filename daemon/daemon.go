@@ -1,5 +1,5 @@
 // Package daemon is the spvd server: a cache, workers and watches behind an HTTP
-// API on a Unix socket.
+// API on a Unix socket or, on Windows, a named pipe.
 package daemon
 
 import (
@@ -121,7 +121,7 @@ func (s *server) run(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	s.log.Info("listening", "socket", s.socket, "pid", os.Getpid(), "optimizer", s.build.identity, "workers", s.workers)
+	s.log.Info("listening", "socket", s.claim.socket, "pid", os.Getpid(), "optimizer", s.build.identity, "workers", s.workers)
 	s.startWatches()
 	requests, abort := context.WithCancel(context.Background())
 	defer abort()

@@ -22,7 +22,7 @@ const (
 
 // options are the user's settings, parsed.
 type options struct {
-	dir, socket string
+	dir         string
 	maxSize     int64
 	remote      string
 	remoteWait  time.Duration
@@ -38,7 +38,7 @@ func CheckSettings(settings *client.Settings) error {
 }
 
 func readOptions(settings *client.Settings) (options, error) {
-	o := options{dir: settings.Dir.Value, socket: settings.Socket(), remoteWait: engine.AutoWait, workers: runtime.GOMAXPROCS(0)}
+	o := options{dir: settings.Dir.Value, remoteWait: engine.AutoWait, workers: runtime.GOMAXPROCS(0)}
 	var err error
 	read(settings.MaxSize, &o.maxSize, parseSize, &err)
 	read(settings.JobTimeout, &o.jobTimeout, parseDuration, &err)

@@ -19,7 +19,7 @@ import (
 func (d *testDaemon) curl(t *testing.T, method, target string, body io.Reader) (status int, header http.Header, reply []byte) {
 	t.Helper()
 	transport := &http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) {
-		return net.Dial("unix", d.socket)
+		return dial(d.client.Settings.Socket())
 	}}
 	request, err := http.NewRequestWithContext(t.Context(), method, "http://spvd"+target, body)
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 
 func (s *server) serveStatus(w http.ResponseWriter, _ *http.Request) error {
 	status := client.Status{
-		PID: os.Getpid(), Socket: s.socket, Dir: s.dir, Started: s.started,
+		PID: os.Getpid(), Socket: s.claim.socket, Dir: s.dir, Started: s.started,
 		Program: s.build.path, Optimizer: s.build.identity, Workers: s.workers,
 	}
 	status.Running, status.Queued = s.engine.Load()

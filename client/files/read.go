@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 )
@@ -99,6 +100,10 @@ func StampOf(path string) (Stamp, error) {
 
 // ID is the same for all names of one file or folder, hard links and bind mounts included.
 type ID struct{ Device, Number uint64 }
+
+func (id ID) String() string {
+	return strconv.FormatUint(id.Device, 10) + ":" + strconv.FormatUint(id.Number, 10)
+}
 
 // ID returns the identity of the stamped file, which no write changes.
 func (s Stamp) ID() ID { return ID{s.Device, s.Number} }

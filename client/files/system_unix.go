@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -65,6 +66,14 @@ func stampOf(path string) (Stamp, error) {
 		Device: uint64(s.Dev), Number: s.Ino, //nolint:unconvert // Its type differs by system.
 		Regular: s.Mode&unix.S_IFMT == unix.S_IFREG, Folder: s.Mode&unix.S_IFMT == unix.S_IFDIR,
 	}, nil
+}
+
+// View is equal for two processes of a machine if every path means the same to both.
+// It names the root folder and, on Linux, the set of mounts. Containers differ in these.
+func View() string {
+	root, _ := stampOf("/")
+	mounts, _ := stampOf("/proc/self/ns/mnt")
+	return root.ID().String() + " " + strconv.FormatUint(mounts.Number, 10)
 }
 
 var umaskLock sync.Mutex

@@ -92,6 +92,9 @@ func stampOf(path string) (Stamp, error) {
 	}, nil
 }
 
+// View returns "": a container on Windows has pipes of its own, so it reaches no daemon outside.
+func View() string { return "" }
+
 // Umask returns 0: new files take their access lists from their folder.
 func Umask() fs.FileMode { return 0 }
 

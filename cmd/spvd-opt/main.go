@@ -11,14 +11,13 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 
 	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/client/files"
 	"github.com/spvd/spvd/cmd/internal/cli"
 )
 
@@ -69,11 +68,11 @@ func run(arguments []string) error {
 	} else if refused && !errors.Is(err, client.ErrUnavailable) {
 		return cli.FileError(cli.InputName(input), err)
 	} else if err != nil {
-		warn(fmt.Sprintf("%v; optimizing without the cache", err))
+		mentionCache(err.Error() + "; optimizing without the cache")
 		return runInstead()
 	}
 	for _, warning := range result.Warnings {
-		warn(cli.InputName(input) + ": " + warning)
+		cli.Printf(os.Stderr, "spvd-opt: warning: %s: %s", cli.InputName(input), warning)
 	}
 	return cli.WriteFile(output, result.Module)
 }
@@ -83,10 +82,10 @@ func askDaemon(input string, module []byte, flags []string) (*client.Result, err
 	if err != nil {
 		return nil, err
 	}
-	daemon.Notify = warn
+	daemon.Notify = mentionCache
 	job := client.Job{Flags: flags, Module: module}
 	if input != "-" {
-		job.Path, _ = filepath.Abs(input) // Only "spvd explain" needs it.
+		job.Path, _ = files.Abs(input) // Only "spvd explain" needs it.
 	}
 	return daemon.Optimize(context.Background(), job)
 }
@@ -107,4 +106,4 @@ func runWithoutDaemon(arguments []string, stdin io.Reader) error {
 	return nil
 }
 
-func warn(message string) { cli.Printf(os.Stderr, "spvd-opt: warning: %s", message) }
+func mentionCache(message string) { cli.WarnOnTerminal("spvd-opt: warning: %s", message) }

@@ -102,8 +102,9 @@ func TestUnusableCacheFolderCostsAWarning(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 2)
 	s.must(os.WriteFile(s.path("full"), []byte("#!/bin/sh\nulimit -f 0\nexec spvd-opt \"$@\"\n"), 0o666))
-	if got := s.run("sh", "full", "-O", "in/0.spv", "-o", os.DevNull); strings.Count(got, "\n") != 1 || !strings.Contains(got, "file too large") {
-		t.Errorf("with no room for files: %q", got)
+	got, err := runOnTerminal(s.command("sh", "full", "-O", "in/0.spv", "-o", os.DevNull))
+	if err != nil || strings.Count(got, "\n") != 1 || !strings.Contains(got, "file too large") {
+		t.Errorf("with no room for files: %q, %v", got, err)
 	}
 
 	s.cache = s.path("full/cache")

@@ -36,6 +36,7 @@ func rootCommand() *cobra.Command {
 		eventsCommand(),
 
 		serveCommand(),
+		startCommand(),
 		statusCommand(),
 		stopCommand(),
 

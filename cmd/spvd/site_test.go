@@ -6,11 +6,15 @@ import (
 	"bytes"
 	"encoding/binary"
 	"fmt"
+	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/creack/pty"
 
 	"github.com/spvd/spvd/client"
 	"github.com/spvd/spvd/opt"
@@ -53,16 +57,34 @@ func (s *site) module(folder string, i int) string {
 	return filepath.Join(s.work, folder, fmt.Sprintf("%d.spv", i))
 }
 
-// optimize returns the warning, if any, of a thin client that must give the right bytes. Any goroutine may call it.
+// optimize returns the warning, if any, of a thin client on a terminal, which must give the right bytes. Any goroutine may call it.
 func (s *site) optimize(program string, i int) string {
 	s.Helper()
 	command := s.command(program, "-O", s.module("in", i), "-o", "-")
-	var stderr strings.Builder
-	command.Stderr = &stderr
-	if got, err := command.Output(); err != nil || !bytes.Equal(got, s.want[i]) || strings.Count(stderr.String(), "\n") > 1 {
-		s.Errorf("module %d: %v, right bytes: %v, messages:\n%s", i, err, bytes.Equal(got, s.want[i]), &stderr)
+	var got bytes.Buffer
+	command.Stdout = &got
+	shown, err := runOnTerminal(command)
+	if right := bytes.Equal(got.Bytes(), s.want[i]); err != nil || !right || strings.Count(shown, "\n") > 1 {
+		s.Errorf("module %d: %v, right bytes: %v, messages:\n%s", i, err, right, shown)
 	}
-	return stderr.String()
+	return shown
+}
+
+// runOnTerminal returns what command shows on standard error if that is a terminal.
+func runOnTerminal(command *exec.Cmd) (string, error) {
+	screen, terminal, err := pty.Open()
+	if err != nil {
+		return "", err
+	}
+	defer screen.Close()
+	command.Stderr = terminal
+	err = command.Start()
+	terminal.Close()
+	if err != nil {
+		return "", err
+	}
+	shown, _ := io.ReadAll(screen) // It ends with an error.
+	return strings.ReplaceAll(string(shown), "\r\n", "\n"), command.Wait()
 }
 
 // expectWarning is optimize with a warning that holds want, or with none for "".

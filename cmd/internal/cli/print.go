@@ -3,9 +3,12 @@ package cli
 import (
 	"fmt"
 	"io"
+	"os"
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"golang.org/x/term"
 )
 
 // Printable escapes what a terminal would act on, so that a file's name or a
@@ -27,4 +30,12 @@ func Printable(text string) string {
 // Printf writes a message as one printable line.
 func Printf(out io.Writer, format string, values ...any) {
 	fmt.Fprintln(out, Printable(fmt.Sprintf(format, values...)))
+}
+
+// WarnOnTerminal is how a thin client mentions trouble with the cache. Some build
+// tools take any byte on standard error for a failure, and this must never cause one.
+func WarnOnTerminal(format string, values ...any) {
+	if term.IsTerminal(int(os.Stderr.Fd())) {
+		Printf(os.Stderr, format, values...)
+	}
 }
