@@ -1,8 +1,6 @@
 package descriptor
 
 import (
-	"slices"
-
 	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/pass"
 	"github.com/spvd/spvd/opt/internal/spirv"
@@ -18,7 +16,7 @@ func Combine(c *pass.Context, slots []Slot) {
 			bySlot[slot] = append(bySlot[slot], g)
 		}
 	}
-	users := usersOf(m, func(value *ir.Inst) bool { return value.Type.Has(ir.Opaque) })
+	users := ir.FindUsers(m.All(), func(value *ir.Inst) bool { return value.Type.Has(ir.Opaque) })
 	for _, slot := range slots {
 		var image, sampler *ir.Inst
 		for _, v := range bySlot[slot] {
@@ -38,25 +36,12 @@ func Combine(c *pass.Context, slots []Slot) {
 	}
 }
 
-// usersOf returns the instructions that use each of the wanted values, in order, without debug instructions.
-func usersOf(m *ir.Module, wanted func(value *ir.Inst) bool) map[*ir.Inst][]*ir.Inst {
-	users := map[*ir.Inst][]*ir.Inst{}
-	for inst := range m.All() {
-		for i, arg := range inst.Args() {
-			if arg.Type != nil && !inst.Has(ir.Debug) && wanted(arg) && !slices.Contains(inst.Args()[:i], arg) {
-				users[arg] = append(users[arg], inst)
-			}
-		}
-	}
-	return users
-}
-
-func combineImage(c *pass.Context, v *ir.Inst, users map[*ir.Inst][]*ir.Inst) {
+func combineImage(c *pass.Context, v *ir.Inst, users ir.Users) {
 	m, image := c.M, v.Pointee()
 	pointers, loads := []*ir.Inst{v}, []*ir.Inst(nil)
 	var other *ir.Inst
 	for i := 0; i < len(pointers); i++ {
-		for _, user := range users[pointers[i]] {
+		for _, user := range users.Of(pointers[i]) {
 			switch {
 			case user.Op == spirv.OpLoad:
 				loads = append(loads, user)
@@ -98,10 +83,10 @@ func maySample(m *ir.Module, image *ir.Inst) bool {
 }
 
 // redirect mends the users of a load from v, which gave an image and now gives its sampler too.
-func redirect(m *ir.Module, load *ir.Inst, users map[*ir.Inst][]*ir.Inst, v *ir.Inst) {
+func redirect(m *ir.Module, load *ir.Inst, users ir.Users, v *ir.Inst) {
 	slot, _ := slotOf(v)
 	for work := []*ir.Inst{load}; len(work) > 0; work = work[1:] {
-		for _, user := range users[work[0]] {
+		for _, user := range users.Of(work[0]) {
 			if user.Op == spirv.OpSampledImage && comesFrom(user.Arg(1), slot) {
 				load.Flags |= user.Flags & ir.NonUniform
 				user.ReplaceWith(load)
@@ -111,9 +96,9 @@ func redirect(m *ir.Module, load *ir.Inst, users map[*ir.Inst][]*ir.Inst, v *ir.
 		}
 	}
 	var plain *ir.Inst
-	for _, user := range users[load] {
+	for _, user := range users.Of(load) {
 		for i, arg := range user.Args() {
-			if arg == load && !user.Removed() {
+			if arg == load {
 				if plain == nil {
 					plain = m.Emit(load.Next(), spirv.OpImage, load.Type.Arg(0), load)
 					plain.Flags |= load.Flags & ir.Qualifiers

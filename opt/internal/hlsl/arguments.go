@@ -1,4 +1,3 @@
-// Package hlsl holds the passes that make the raw output of an HLSL compiler valid for Vulkan.
 package hlsl
 
 import (

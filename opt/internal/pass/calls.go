@@ -132,3 +132,18 @@ func sweepFunctions(c *Context) {
 	}
 	c.dropRemoved()
 }
+
+// isRawCall tells whether legalizing must inline a call at any price: it passes a copy of a handle, or a
+// look-alike type. In HLSL it is the resource that is coherent or not, whatever a parameter says.
+func (c *Context) isRawCall(call *ir.Inst) bool {
+	for i, param := range call.Callee().Params {
+		if call.Arg(1+i).Type != param.Type || pointsIntoFunction(param) && param.Pointee().Has(ir.Opaque) {
+			return c.goal == legality
+		}
+	}
+	return false
+}
+
+func isResourceStorage(storage uint32) bool {
+	return storage == spirv.StorageClassUniformConstant || storage == spirv.StorageClassUniform || storage == spirv.StorageClassStorageBuffer
+}

@@ -1,8 +1,6 @@
 package pass
 
 import (
-	"math/bits"
-
 	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
@@ -21,7 +19,7 @@ func (c *Context) Finish() {
 				c.unsignIndexes(inst)
 			case !inst.Has(ir.Debug):
 				c.bringHandlesNear(inst, 0)
-				if offset := texelOffset(inst); offset != nil && offset.Block == nil && !isUndef(offset) {
+				if offset := inst.TexelOffset(); offset != nil && offset.Block == nil && !isUndef(offset) {
 					c.M.SetLits(inst, inst.Lits[0]&^spirv.ImageOperandsOffset|spirv.ImageOperandsConstOffset)
 				}
 			case inst.IsDebug(spirv.DebugDeclare):
@@ -30,17 +28,6 @@ func (c *Context) Finish() {
 		}
 		c.dropUnusedHandles(f)
 	}
-}
-
-// texelOffset returns the Offset operand of an image instruction, or nil.
-func texelOffset(inst *ir.Inst) *ir.Inst {
-	const either = spirv.ImageOperandsOffset | spirv.ImageOperandsConstOffset
-	if len(inst.Lits) != 1 || inst.Lits[0]&either != spirv.ImageOperandsOffset || inst.Layout == 0 || inst.Op.Info().Class != "Image" {
-		return nil
-	}
-	mask := inst.Lits[0]
-	before := bits.OnesCount32(mask&(spirv.ImageOperandsConstOffset-1)) + bits.OnesCount32(mask&spirv.ImageOperandsGrad) // Grad has two ids.
-	return inst.Arg(bits.TrailingZeros32(inst.Layout) + before)
 }
 
 // unsignIndexes gives a negative index an unsigned type. The chain means the same: it

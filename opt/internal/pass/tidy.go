@@ -11,10 +11,11 @@ import (
 
 // The passes that tidy a module's declarations.
 var (
-	SweepConstants = SweepGlobalsIf(func(g *ir.Inst) bool { return g.IsConstant() || g.Op.IsSpecConstant() })
-	SweepVariables = &Pass{Name: SweepGlobals.Name, Module: sweepVariables}
-	TrimInterfaces = &Pass{Name: "trim-interfaces", Module: trimInterfaces}
-	Deduplicate    = &Pass{Name: "deduplicate", Module: deduplicate}
+	SweepConstants     = SweepGlobalsIf(func(g *ir.Inst) bool { return g.IsConstant() || g.Op.IsSpecConstant() })
+	SweepVariables     = &Pass{Name: SweepGlobals.Name, Module: sweepVariables}
+	TrimInterfaces     = &Pass{Name: "trim-interfaces", Module: trimInterfaces}
+	SeparateInterfaces = &Pass{Name: TrimInterfaces.Name, Module: dropOthersVariables}
+	Deduplicate        = &Pass{Name: "deduplicate", Module: deduplicate}
 )
 
 // Skippable returns the names of the passes that a result is right without.

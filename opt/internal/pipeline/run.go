@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/spvd/spvd/opt/internal/descriptor"
 	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/pass"
 	"github.com/spvd/spvd/opt/internal/spirv"
@@ -157,7 +158,7 @@ func (p *Plan) attempt(ctx context.Context, c *pass.Context, module []byte, way 
 	}
 	printed := p.runSteps(ctx, c, way)
 	if p.raw {
-		c.WarnOfResourceStructs()
+		descriptor.WarnOfStructs(c)
 	}
 	c.ZeroUnset()
 	verify(c, "in the result")

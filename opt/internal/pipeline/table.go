@@ -5,6 +5,7 @@ import (
 	"github.com/spvd/spvd/opt/internal/device"
 	"github.com/spvd/spvd/opt/internal/hlsl"
 	"github.com/spvd/spvd/opt/internal/layout"
+	"github.com/spvd/spvd/opt/internal/memorymodel"
 	"github.com/spvd/spvd/opt/internal/pass"
 	"github.com/spvd/spvd/opt/internal/precision"
 	"github.com/spvd/spvd/opt/internal/robust"
@@ -54,15 +55,15 @@ var flags = []flag{
 	{"--strength-reduction", "", "Multiply integers by powers of two with shifts.", runs(onFunctions("reduce-strength", tune.ReduceStrength))},
 	{"--remove-dont-inline", "", "Remove the DontInline hint from every function.", requires(onModule("allow-inlining", tune.AllowInlining))},
 
-	{"--legalize-hlsl", "", "Make the raw output of an HLSL compiler valid for Vulkan.", repairs(pass.Legalize)},
+	{"--legalize-hlsl", "", "Make the raw output of an HLSL compiler valid for Vulkan.", repairs(hlsl.Legalize)},
 	{"--fix-storage-class", "", "Give pointers and values the types that follow from their variables.", repairs(pass.FixStorageClasses)},
-	{"--interpolate-fixup", "", "Make InterpolateAt* take the pointer to an input in place of its value.", requires(pass.FixInterpolation)},
-	{"--fix-opextinst-opcodes", "", "Use OpExtInstWithForwardRefsKHR just where it is needed.", requires(pass.FixForwardRefs)},
-	{"--legalize-multidim-array", "", "Make one array of an array of arrays of resources.", requires(pass.FlattenDescriptorArrays)},
-	{"--descriptor-scalar-replacement", "", "Give each member of an array or struct of resources its own binding.", requires(pass.SplitDescriptors)},
-	{"--descriptor-array-scalar-replacement", "", "Do that for arrays only.", requires(pass.SplitDescriptorArrays)},
-	{"--descriptor-composite-scalar-replacement", "", "Do that for structs, and arrays of them, only.", requires(pass.SplitDescriptorStructs)},
-	{"--upgrade-memory-model", "", "Change the memory model from GLSL450 to Vulkan.", requires(pass.UpgradeMemoryModel)},
+	{"--interpolate-fixup", "", "Make InterpolateAt* take the pointer to an input in place of its value.", requires(hlsl.FixInterpolation)},
+	{"--fix-opextinst-opcodes", "", "Use OpExtInstWithForwardRefsKHR just where it is needed.", requires(hlsl.FixForwardRefs)},
+	{"--legalize-multidim-array", "", "Make one array of an array of arrays of resources.", requires(onModule("flatten-descriptor-arrays", descriptor.Flatten))},
+	{"--descriptor-scalar-replacement", "", "Give each member of an array or struct of resources its own binding.", requires(onModule("split-descriptors", descriptor.Split))},
+	{"--descriptor-array-scalar-replacement", "", "Do that for arrays only.", requires(onModule("split-descriptors", descriptor.SplitArrays))},
+	{"--descriptor-composite-scalar-replacement", "", "Do that for structs, and arrays of them, only.", requires(onModule("split-descriptors", descriptor.SplitStructs))},
+	{"--upgrade-memory-model", "", "Change the memory model from GLSL450 to Vulkan.", requires(onModule("upgrade-memory-model", memorymodel.Upgrade))},
 
 	{"--fix-func-call-param", "", "Pass a copy in place of an access chain, which no call may take.", repairs(onFunctions("fix-arguments", hlsl.FixArguments))},
 	{"--spread-volatile-semantics", "", "Make Volatile the built-ins that can change while an invocation runs.", requires(onModule("spread-volatile", device.SpreadVolatile))},

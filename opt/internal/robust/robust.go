@@ -71,7 +71,7 @@ func clampToFixed(m *ir.Module, at, index *ir.Inst, length int) *ir.Inst {
 func clampTo(m *ir.Module, at, index, length *ir.Inst) *ir.Inst {
 	t := m.UnsignedType(max(32, index.Type.Width(), length.Type.Width()))
 	if index.Type.Width() < t.Width() {
-		index = uniformAs(index, m.Emit(at, spirv.OpSConvert, t, index))
+		index = m.Emit(at, spirv.OpSConvert, t, index).UniformAs(index)
 	}
 	if length.Type.Width() < t.Width() {
 		length = m.Emit(at, spirv.OpUConvert, t, length)
@@ -82,12 +82,7 @@ func clampTo(m *ir.Module, at, index, length *ir.Inst) *ir.Inst {
 }
 
 func clamp(m *ir.Module, at, index, last *ir.Inst) *ir.Inst {
-	return uniformAs(index, m.EmitGLSL(at, spirv.GLSLSClamp, index.Type, index, m.Constant(index.Type, 0), last))
-}
-
-func uniformAs(model, inst *ir.Inst) *ir.Inst {
-	inst.Flags |= model.Flags & ir.NonUniform
-	return inst
+	return m.EmitGLSL(at, spirv.GLSLSClamp, index.Type, index, m.Constant(index.Type, 0), last).UniformAs(index)
 }
 
 // lengthOf returns the length of t, which operand i of chain indexes.
@@ -111,7 +106,7 @@ func lengthOf(c *pass.Context, chain *ir.Inst, i int, t *ir.Inst) *ir.Inst {
 	}
 	last := len(path) - 1
 	if last > 0 {
-		base = uniformAs(chain, m.Emit(chain, spirv.OpAccessChain, nil, slices.Concat([]*ir.Inst{base}, path[:last])...))
+		base = m.Emit(chain, spirv.OpAccessChain, nil, slices.Concat([]*ir.Inst{base}, path[:last])...).UniformAs(chain)
 		base.Type = m.PointerType(chain.Type.Storage(), base.Indexed())
 	}
 	member, _ := path[last].Bits()

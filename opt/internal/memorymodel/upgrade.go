@@ -1,69 +1,61 @@
-package pass
+// Package memorymodel moves a module from the GLSL450 memory model to Vulkan's, where
+// Coherent and Volatile are no longer decorations of a place but operands of each access.
+package memorymodel
 
 import (
 	"slices"
 
 	"github.com/spvd/spvd/opt/internal/ir"
+	"github.com/spvd/spvd/opt/internal/pass"
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
-// UpgradeMemoryModel moves a module from the GLSL450 memory model to Vulkan's, where
-// Coherent and Volatile are no longer decorations of a place but operands of each access.
-var UpgradeMemoryModel = &Pass{Name: "upgrade-memory-model", Module: upgradeMemoryModel}
-
-func upgradeMemoryModel(c *Context) {
+// Upgrade changes the module's memory model to Vulkan's, or warns that it cannot.
+func Upgrade(c *pass.Context) {
 	m := c.M
 	switch {
 	case m.MemoryModel == spirv.MemoryModelVulkan:
 		return
-	case m.MemoryModel != spirv.MemoryModelGLSL450 || c.hasRawPointers():
-		c.warn("the memory model was not upgraded: only GLSL450 with logical addressing can be")
+	case m.MemoryModel != spirv.MemoryModelGLSL450 || m.HasRawPointers():
+		c.Warnf("the memory model was not upgraded: only GLSL450 with logical addressing can be")
 		return
-	case !c.rewrite("vulkan-memory-model"): // One rewrite, since no module may mix the models.
+	case !c.Change("vulkan-memory-model"): // One rewrite, since no module may mix the models.
 		return
 	}
-	c.declareVulkanModel()
-	c.spellOutHiddenStores()
-	c.orderTessellationOutputs()
-	u := upgrader{c, c.traceCoherence()}
+	declareVulkanModel(c)
+	spellOutHiddenStores(m)
+	orderTessellationOutputs(m)
+	u := upgrader{m, traceCoherence(m)}
 	for _, f := range m.Functions {
 		for inst := range f.All() {
 			u.upgrade(inst)
 		}
 	}
-	for inst := range everyInst(m) {
+	for inst := range m.All() {
 		if inst.Has(ir.Decorated) && inst.Has(ir.Volatile|ir.Coherent) {
 			m.EditNotes(inst, func(n *ir.Note) bool { return coherenceOfNote(n) == 0 })
 		}
 	}
 }
 
-func (c *Context) declareVulkanModel() {
+func declareVulkanModel(c *pass.Context) {
 	m := c.M
 	m.MemoryModel = spirv.MemoryModelVulkan
-	if !m.HasCapability(spirv.CapabilityVulkanMemoryModel) {
-		m.Capabilities = append(m.Capabilities, spirv.CapabilityVulkanMemoryModel)
-	}
+	m.DeclareCapability(spirv.CapabilityVulkanMemoryModel)
 	if m.Version < spirv.Version15 {
-		c.declareExtension("SPV_KHR_vulkan_memory_model")
+		m.DeclareExtension("SPV_KHR_vulkan_memory_model")
 	}
 	if m.Version < spirv.Version13 {
-		c.warn("raised from SPIR-V 1.%d to 1.3, which the Vulkan memory model needs", m.Version>>8&0xFF)
+		c.Warnf("raised from SPIR-V 1.%d to 1.3, which the Vulkan memory model needs", m.Version>>8&0xFF)
 		m.Version = spirv.Version13
-	}
-}
-
-func (c *Context) declareExtension(name string) {
-	if !slices.Contains(c.M.Extensions, name) {
-		c.M.Extensions = append(c.M.Extensions, name)
 	}
 }
 
 // spellOutHiddenStores replaces Modf and Frexp, which write through a pointer
 // but take no memory operands, by their struct forms and a store.
-func (c *Context) spellOutHiddenStores() {
-	m, pairs := c.M, map[[2]*ir.Inst]*ir.Inst{}
-	for inst := range everyInst(m) {
+func spellOutHiddenStores(m *ir.Module) {
+	pairs := map[[2]*ir.Inst]*ir.Inst{}
+	for inst := range m.All() {
 		number := uint32(spirv.GLSLModfStruct)
 		if inst.IsGLSL(spirv.GLSLFrexp) {
 			number = spirv.GLSLFrexpStruct
@@ -87,7 +79,7 @@ func (c *Context) spellOutHiddenStores() {
 }
 
 type upgrader struct {
-	*Context
+	m      *ir.Module
 	traced *ir.Table[ir.Flags]
 }
 
@@ -95,27 +87,27 @@ func (u upgrader) upgrade(inst *ir.Inst) {
 	switch inst.Op {
 	case spirv.OpLoad, spirv.OpCooperativeMatrixLoadKHR, spirv.OpCooperativeMatrixLoadNV,
 		spirv.OpCooperativeMatrixLoadTensorNV, spirv.OpCooperativeVectorLoadNV:
-		u.addToMask(inst, 0, u.pointerAccess(inst.Arg(0), inst.Type, spirv.MemoryAccessMakePointerVisible))
+		addToMask(u.m, inst, 0, u.pointerAccess(inst.Arg(0), inst.Type, spirv.MemoryAccessMakePointerVisible))
 	case spirv.OpStore, spirv.OpCooperativeMatrixStoreKHR, spirv.OpCooperativeMatrixStoreNV,
 		spirv.OpCooperativeMatrixStoreTensorNV, spirv.OpCooperativeVectorStoreNV:
-		u.addToMask(inst, 0, u.pointerAccess(inst.Arg(0), inst.Arg(1).Type, spirv.MemoryAccessMakePointerAvailable))
+		addToMask(u.m, inst, 0, u.pointerAccess(inst.Arg(0), inst.Arg(1).Type, spirv.MemoryAccessMakePointerAvailable))
 	case spirv.OpCopyMemory, spirv.OpCopyMemorySized:
 		u.upgradeCopy(inst)
 	case spirv.OpImageRead, spirv.OpImageSparseRead:
-		u.addToMask(inst, 0, u.texelAccess(inst.Arg(0), spirv.ImageOperandsMakeTexelVisible))
+		addToMask(u.m, inst, 0, u.texelAccess(inst.Arg(0), spirv.ImageOperandsMakeTexelVisible))
 	case spirv.OpImageWrite:
-		u.addToMask(inst, 0, u.texelAccess(inst.Arg(0), spirv.ImageOperandsMakeTexelAvailable))
+		addToMask(u.m, inst, 0, u.texelAccess(inst.Arg(0), spirv.ImageOperandsMakeTexelAvailable))
 	case spirv.OpMemoryBarrier:
-		u.upgradeOrdering(inst, 0, 0)
+		upgradeOrdering(u.m, inst, 0, 0)
 	case spirv.OpControlBarrier:
-		u.upgradeOrdering(inst, 1, 0)
+		upgradeOrdering(u.m, inst, 1, 0)
 	default:
 		if inst.Op.Info().Class == "Atomic" {
 			var volatile uint64
 			if u.traced.Get(inst.Arg(0))&ir.Volatile != 0 {
 				volatile = spirv.MemorySemanticsVolatile
 			}
-			u.upgradeOrdering(inst, 1, volatile)
+			upgradeOrdering(u.m, inst, 1, volatile)
 		}
 	}
 }
@@ -139,7 +131,7 @@ func (u upgrader) pointerAccess(pointer, t *ir.Inst, scoped uint32) (access mask
 	} else if flags&ir.Coherent == 0 || !mayBeNonPrivate(pointer) {
 		return access
 	}
-	return maskBits{access.bits | spirv.MemoryAccessNonPrivatePointer, scoped, u.M.Uint(scope)}
+	return maskBits{access.bits | spirv.MemoryAccessNonPrivatePointer, scoped, u.m.Uint(scope)}
 }
 
 func mayBeNonPrivate(pointer *ir.Inst) bool {
@@ -154,7 +146,7 @@ func mayBeNonPrivate(pointer *ir.Inst) bool {
 func (u upgrader) texelAccess(image *ir.Inst, scoped uint32) (access maskBits) {
 	flags := u.traced.Get(image)
 	if flags&ir.Coherent != 0 {
-		access = maskBits{spirv.ImageOperandsNonPrivateTexel, scoped, u.M.Uint(spirv.ScopeQueueFamily)}
+		access = maskBits{spirv.ImageOperandsNonPrivateTexel, scoped, u.m.Uint(spirv.ScopeQueueFamily)}
 	}
 	if flags&ir.Volatile != 0 {
 		access.bits |= spirv.ImageOperandsVolatileTexel
@@ -172,16 +164,16 @@ func (u upgrader) upgradeCopy(inst *ir.Inst) {
 	case (write.scope != nil || read.scope != nil) && mayBeNonPrivate(to) != mayBeNonPrivate(from) && inst.Op == spirv.OpCopyMemory:
 		// NonPrivatePointer in either mask must be allowed for both pointers.
 		load := u.splitCopy(inst)
-		u.addToMask(load, 0, read)
-		u.addToMask(inst, 0, write)
-	case u.M.Version < spirv.Version14:
-		u.addToMask(inst, 0, write)
-		u.addToMask(inst, 0, read)
+		addToMask(u.m, load, 0, read)
+		addToMask(u.m, inst, 0, write)
+	case u.m.Version < spirv.Version14:
+		addToMask(u.m, inst, 0, write)
+		addToMask(u.m, inst, 0, read)
 	default:
 		head, writeMask, readMask := copyMasks(inst)
-		u.setOperands(inst, slices.Concat(head, writeMask, readMask))
-		u.addToMask(inst, 1, read)
-		u.addToMask(inst, 0, write)
+		setOperands(u.m, inst, slices.Concat(head, writeMask, readMask))
+		addToMask(u.m, inst, 1, read)
+		addToMask(u.m, inst, 0, write)
 	}
 }
 
@@ -198,8 +190,8 @@ func (u upgrader) splitCopy(inst *ir.Inst) (load *ir.Inst) {
 	if readMask[0].literal == 0 {
 		readMask = nil
 	}
-	load = u.M.Emit(inst, spirv.OpLoad, t)
-	u.setOperands(load, slices.Concat(head[1:], readMask))
-	u.setOperands(u.M.Become(inst, spirv.OpStore), slices.Concat(head[:1], []operandWord{{id: load}}, writeMask))
+	load = u.m.Emit(inst, spirv.OpLoad, t)
+	setOperands(u.m, load, slices.Concat(head[1:], readMask))
+	setOperands(u.m, u.m.Become(inst, spirv.OpStore), slices.Concat(head[:1], []operandWord{{id: load}}, writeMask))
 	return load
 }

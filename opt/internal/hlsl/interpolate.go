@@ -1,17 +1,21 @@
-package pass
+package hlsl
 
 import (
 	"slices"
 
 	"github.com/spvd/spvd/opt/internal/ir"
+	"github.com/spvd/spvd/opt/internal/pass"
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
 // FixInterpolation gives InterpolateAtCentroid, -Sample and -Offset the pointer to
 // an input that they need, where an HLSL compiler has given them the input's value.
-var FixInterpolation = &Pass{Name: "fix-interpolation", Function: fixInterpolation}
+var FixInterpolation = &pass.Pass{Name: "fix-interpolation", Function: fixInterpolation}
 
-const interpolant = 1 // The operand.
+const (
+	interpolant = 1  // The operand.
+	maxSteps    = 64 // From an interpolated value back to the inputs.
+)
 
 func isInterpolation(inst *ir.Inst) bool {
 	return inst.IsGLSL(spirv.GLSLInterpolateAtCentroid) || inst.IsGLSL(spirv.GLSLInterpolateAtSample) || inst.IsGLSL(spirv.GLSLInterpolateAtOffset)
@@ -19,22 +23,22 @@ func isInterpolation(inst *ir.Inst) bool {
 
 // loadInterpolants is for the compiler that interpolates a local copy of an
 // input. It passes the copy's value instead, which promotion traces to the input.
-func loadInterpolants(c *Context, f *ir.Function) {
+func loadInterpolants(c *pass.Context, f *ir.Function) {
 	for inst := range f.All() {
 		if !isInterpolation(inst) {
 			continue
 		}
-		if p := inst.Arg(interpolant); p.Pointee() != nil && p.Type.Storage() != spirv.StorageClassInput && c.rewrite("load-interpolant") {
+		if p := inst.Arg(interpolant); p.Pointee() != nil && p.Type.Storage() != spirv.StorageClassInput && c.Change("load-interpolant") {
 			inst.SetArg(interpolant, c.M.Emit(inst, spirv.OpLoad, p.Pointee(), p))
 		}
 	}
 }
 
-func fixInterpolation(c *Context, f *ir.Function) {
+func fixInterpolation(c *pass.Context, f *ir.Function) {
 	for inst := range f.All() {
-		steps := maxPointerDepth
-		if isInterpolation(inst) && comesFromInputs(inst.Arg(interpolant), &steps) && c.rewrite("interpolate-input") {
-			c.M.Substitute(inst, c.interpolate(inst, inst.Arg(interpolant), nil))
+		steps := maxSteps
+		if isInterpolation(inst) && comesFromInputs(inst.Arg(interpolant), &steps) && c.Change("interpolate-input") {
+			c.M.Substitute(inst, interpolate(c, inst, inst.Arg(interpolant), nil))
 		}
 	}
 }
@@ -54,20 +58,20 @@ func comesFromInputs(value *ir.Inst, steps *int) bool {
 }
 
 // interpolate returns the member of value at path, with each input in it interpolated as by like.
-func (c *Context) interpolate(like, value *ir.Inst, path []uint32) *ir.Inst {
+func interpolate(c *pass.Context, like, value *ir.Inst, path []uint32) *ir.Inst {
 	m, result := c.M, value
 	switch {
 	case value.Block == nil:
 	case value.Op == spirv.OpCompositeExtract:
-		return c.interpolate(like, value.Arg(0), slices.Concat(value.Lits, path))
+		return interpolate(c, like, value.Arg(0), slices.Concat(value.Lits, path))
 	case value.Op == spirv.OpCopyObject:
-		return c.interpolate(like, value.Arg(0), path)
+		return interpolate(c, like, value.Arg(0), path)
 	case value.Op == spirv.OpCompositeConstruct && len(path) > 0 && !value.Type.IsVector():
-		return c.interpolate(like, value.Arg(int(path[0])), path[1:])
+		return interpolate(c, like, value.Arg(int(path[0])), path[1:])
 	case value.Op == spirv.OpLoad:
 		pointer, t := value.Arg(0), value.Type
 		for ; len(path) > 0 && !t.IsVector(); path = path[1:] {
-			pointer, t = c.memberPointer(like, pointer, path[0]), t.Member(path[0])
+			pointer, t = m.MemberPointer(like, pointer, path[0]), t.Member(path[0])
 		}
 		result = m.Copy(like)
 		result.Type = t
@@ -76,7 +80,7 @@ func (c *Context) interpolate(like, value *ir.Inst, path []uint32) *ir.Inst {
 	default:
 		result = m.Copy(value)
 		for i, arg := range value.Args() {
-			result.SetArg(i, c.interpolate(like, arg, nil))
+			result.SetArg(i, interpolate(c, like, arg, nil))
 		}
 		like.InsertBefore(result)
 	}

@@ -1,4 +1,4 @@
-package pass
+package memorymodel
 
 import (
 	"slices"
@@ -36,7 +36,7 @@ func operandWords(inst *ir.Inst) (words []operandWord) {
 	return words
 }
 
-func (c *Context) setOperands(inst *ir.Inst, words []operandWord) {
+func setOperands(m *ir.Module, inst *ir.Inst, words []operandWord) {
 	var args []*ir.Inst
 	var lits []uint32
 	var literalsSoFar uint32
@@ -48,8 +48,8 @@ func (c *Context) setOperands(inst *ir.Inst, words []operandWord) {
 			args, inst.Layout = append(args, word.id), literalsSoFar
 		}
 	}
-	c.M.SetArgs(inst, args...)
-	c.M.SetLits(inst, lits...)
+	m.SetArgs(inst, args...)
+	m.SetLits(inst, lits...)
 }
 
 // firstMask returns the kind of op's mask, and its place among the operand words.
@@ -73,14 +73,14 @@ func parameterWords(kind spirv.Kind, bits uint32) (n int) {
 }
 
 // addToMask adds to the first mask of inst, or with skip 1 to the second of a copy that has two.
-func (c *Context) addToMask(inst *ir.Inst, skip int, add maskBits) {
+func addToMask(m *ir.Module, inst *ir.Inst, skip int, add maskBits) {
 	if add.bits == 0 {
 		return
 	}
 	words := operandWords(inst)
 	kind, at := firstMask(inst.Op)
 	for len(words) < at { // The stride of a cooperative matrix may be missing, where its layout ignores it.
-		words = append(words, operandWord{id: c.M.Uint(0)})
+		words = append(words, operandWord{id: m.Uint(0)})
 	}
 	for range skip {
 		at += 1 + parameterWords(kind, words[at].literal)
@@ -93,7 +93,7 @@ func (c *Context) addToMask(inst *ir.Inst, skip int, add maskBits) {
 		words[at].literal |= add.scoped
 		words = slices.Insert(words, at+1+parameterWords(kind, mask&(add.scoped-1)), operandWord{id: add.scope})
 	}
-	c.setOperands(inst, words)
+	setOperands(m, inst, words)
 }
 
 // copyMasks cuts the operands of a memory copy into those before the masks, and each side's mask with its parameters.

@@ -1,16 +1,17 @@
-package pass
+package hlsl
 
 import (
 	"slices"
 
 	"github.com/spvd/spvd/opt/internal/ir"
+	"github.com/spvd/spvd/opt/internal/pass"
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
 // joinInterlocks makes one critical section of all those in an entry point. An HLSL compiler
 // puts one round each access to a rasterizer-ordered view, but a shader must begin and end
 // exactly once. The section grows to hold whole constructs, so that every path runs through it.
-func joinInterlocks(c *Context, f *ir.Function) {
+func joinInterlocks(c *pass.Context, f *ir.Function) {
 	const begin, end = spirv.OpBeginInvocationInterlockEXT, spirv.OpEndInvocationInterlockEXT
 	var marks []*ir.Inst
 	for inst := range f.All() {
@@ -32,7 +33,7 @@ func joinInterlocks(c *Context, f *ir.Function) {
 		closes = header.Merge.FirstAfterPhis()
 	}
 	inOrder := slices.EqualFunc(marks, []spirv.Op{begin, end}, func(mark *ir.Inst, op spirv.Op) bool { return mark.Op == op })
-	if inOrder && opens == first && closes == last.Next() || !c.rewrite("one-critical-section") {
+	if inOrder && opens == first && closes == last.Next() || !c.Change("one-critical-section") {
 		return
 	}
 	c.M.Emit(opens, begin, nil)

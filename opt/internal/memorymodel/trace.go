@@ -1,4 +1,4 @@
-package pass
+package memorymodel
 
 import (
 	"github.com/spvd/spvd/opt/internal/ir"
@@ -7,11 +7,10 @@ import (
 
 // traceCoherence finds, for each pointer and image, whether it may refer to a place that is
 // decorated Coherent or Volatile. The flags flow from variables, parameters and members
-// along a graph in c.users. A function stands for all that it returns, and a type
+// along a graph. A function stands for all that it returns, and a type
 // for all pointers of that type that are kept in memory.
-func (c *Context) traceCoherence() *ir.Table[ir.Flags] {
-	c.links.Reset()
-	c.users.Reset()
+func traceCoherence(m *ir.Module) *ir.Table[ir.Flags] {
+	flows := ir.Users{}
 	traced, work := new(ir.Table[ir.Flags]), []*ir.Inst(nil)
 	add := func(inst *ir.Inst, flags ir.Flags) {
 		if old := traced.Get(inst); flags&^old != 0 {
@@ -19,8 +18,8 @@ func (c *Context) traceCoherence() *ir.Table[ir.Flags] {
 			work = append(work, inst)
 		}
 	}
-	for inst := range everyInst(c.M) {
-		c.addFlows(inst)
+	for inst := range m.All() {
+		addFlows(flows, inst)
 		if refersToMemory(inst) {
 			add(inst, declaredCoherence(inst))
 		}
@@ -28,7 +27,7 @@ func (c *Context) traceCoherence() *ir.Table[ir.Flags] {
 	for len(work) > 0 {
 		from := work[len(work)-1]
 		work = work[:len(work)-1]
-		for to := range c.usersOf(from) {
+		for _, to := range flows[from] {
 			add(to, traced.Get(from))
 		}
 	}
@@ -39,10 +38,10 @@ func refersToMemory(value *ir.Inst) bool {
 	return value.Type != nil && (value.Type.IsPointer() || value.Type.Has(ir.Opaque))
 }
 
-func (c *Context) addFlows(inst *ir.Inst) {
+func addFlows(flows ir.Users, inst *ir.Inst) {
 	flow := func(from, to *ir.Inst) {
 		if refersToMemory(from) {
-			c.addUser(from, to)
+			flows.Add(from, to)
 		}
 	}
 	switch args := inst.Args(); {
@@ -62,7 +61,7 @@ func (c *Context) addFlows(inst *ir.Inst) {
 			flow(arg, inst)
 		}
 		if inst.Op == spirv.OpLoad {
-			c.addUser(inst.Type, inst)
+			flows.Add(inst.Type, inst)
 		}
 	}
 }

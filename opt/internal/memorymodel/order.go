@@ -1,4 +1,4 @@
-package pass
+package memorymodel
 
 import (
 	"slices"
@@ -18,12 +18,12 @@ const (
 // upgradeOrdering rewrites the memory scope at operand i of an atomic or barrier, and adds bits to the semantics
 // after it. What GLSL450 calls the device is a queue family now, and its strongest order is acquire and release.
 // The new model also refuses semantics that order nothing: either half alone, or both within one invocation.
-func (c *Context) upgradeOrdering(inst *ir.Inst, i int, bits uint64) {
-	c.replaceScope(inst, i, spirv.ScopeDevice, spirv.ScopeQueueFamily)
+func upgradeOrdering(m *ir.Module, inst *ir.Inst, i int, bits uint64) {
+	replaceScope(m, inst, i, spirv.ScopeDevice, spirv.ScopeQueueFamily)
 	scope, _ := inst.Arg(i).Bits()
 	isBarrier := inst.Op == spirv.OpControlBarrier || inst.Op == spirv.OpMemoryBarrier
 	upgrade := func(i int, strongest uint64) {
-		c.editConstant(inst, i, func(semantics uint64) uint64 {
+		editConstant(m, inst, i, func(semantics uint64) uint64 {
 			order := semantics & orderings
 			if order&spirv.MemorySemanticsSequentiallyConsistent != 0 || order == 0 && isBarrier {
 				order = strongest
@@ -52,17 +52,17 @@ func (c *Context) upgradeOrdering(inst *ir.Inst, i int, bits uint64) {
 
 // orderTessellationOutputs says what GLSL450 implies: in a tessellation control
 // shader, a control barrier also orders the accesses to outputs.
-func (c *Context) orderTessellationOutputs() {
+func orderTessellationOutputs(m *ir.Module) {
 	isOutput := func(value *ir.Inst) bool {
 		return value.Type != nil && value.Type.IsPointer() && value.Type.Storage() == spirv.StorageClassOutput
 	}
-	for _, e := range c.M.Entries {
+	for _, e := range m.Entries {
 		if e.Model != spirv.ExecutionModelTessellationControl {
 			continue
 		}
 		var barriers []*ir.Inst
 		usesOutputs := false
-		for _, f := range withCallees(e.Function()) {
+		for _, f := range ir.CallTree(e.Function()) {
 			for inst := range f.All() {
 				usesOutputs = usesOutputs || slices.ContainsFunc(inst.Args(), isOutput)
 				if inst.Op == spirv.OpControlBarrier {
@@ -74,34 +74,21 @@ func (c *Context) orderTessellationOutputs() {
 			continue
 		}
 		for _, barrier := range barriers {
-			c.replaceScope(barrier, 1, spirv.ScopeInvocation, spirv.ScopeWorkgroup)
-			c.editConstant(barrier, 2, func(semantics uint64) uint64 { return semantics | spirv.MemorySemanticsOutputMemory })
+			replaceScope(m, barrier, 1, spirv.ScopeInvocation, spirv.ScopeWorkgroup)
+			editConstant(m, barrier, 2, func(semantics uint64) uint64 { return semantics | spirv.MemorySemanticsOutputMemory })
 		}
 	}
-}
-
-// withCallees returns root and all the functions that it calls, directly or not.
-func withCallees(root *ir.Function) []*ir.Function {
-	all, seen := []*ir.Function{root}, map[*ir.Function]bool{root: true}
-	for i := 0; i < len(all); i++ {
-		for inst := range all[i].All() {
-			if inst.Op == spirv.OpFunctionCall && !seen[inst.Callee()] {
-				seen[inst.Callee()], all = true, append(all, inst.Callee())
-			}
-		}
-	}
-	return all
 }
 
 // editConstant replaces operand i of inst, a scope or semantics, by another constant.
-func (c *Context) editConstant(inst *ir.Inst, i int, edit func(uint64) uint64) {
+func editConstant(m *ir.Module, inst *ir.Inst, i int, edit func(uint64) uint64) {
 	if old, ok := inst.Arg(i).Bits(); ok && edit(old) != old {
-		inst.SetArg(i, c.M.Constant(inst.Arg(i).Type, edit(old)))
+		inst.SetArg(i, m.Constant(inst.Arg(i).Type, edit(old)))
 	}
 }
 
-func (c *Context) replaceScope(inst *ir.Inst, i int, old, with uint64) {
+func replaceScope(m *ir.Module, inst *ir.Inst, i int, old, with uint64) {
 	if scope, ok := inst.Arg(i).Bits(); ok && scope == old {
-		inst.SetArg(i, c.M.Constant(inst.Arg(i).Type, with))
+		inst.SetArg(i, m.Constant(inst.Arg(i).Type, with))
 	}
 }

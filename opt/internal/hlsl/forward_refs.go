@@ -1,23 +1,24 @@
-package pass
+package hlsl
 
 import (
 	"slices"
 
 	"github.com/spvd/spvd/opt/internal/ir"
+	"github.com/spvd/spvd/opt/internal/pass"
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
 // FixForwardRefs gives OpExtInstWithForwardRefsKHR to just those non-semantic globals that name
 // a later one, as a class does its methods, and declares the extension just if any is left.
-var FixForwardRefs = &Pass{Name: "fix-forward-refs", Module: fixForwardRefs}
+var FixForwardRefs = &pass.Pass{Name: "fix-forward-refs", Module: fixForwardRefs}
 
-func fixForwardRefs(c *Context) {
+func fixForwardRefs(c *pass.Context) {
 	const extension = "SPV_KHR_relaxed_extended_instruction"
 	m, before := c.M, c.Rewrites
-	c.marks.Reset()
+	passed := map[*ir.Inst]bool{}
 	isAhead := func(arg *ir.Inst) bool {
 		// Encode writes a DebugInfoNone before its users, wherever a pass has added it.
-		return arg.Has(ir.NonSemantic) && arg.Op != spirv.OpExtInstImport && !c.marks.Get(arg) && !arg.IsDebug(spirv.DebugInfoNone)
+		return arg.Has(ir.NonSemantic) && arg.Op != spirv.OpExtInstImport && !passed[arg] && !arg.IsDebug(spirv.DebugInfoNone)
 	}
 	for _, g := range m.Globals {
 		if !g.Has(ir.NonSemantic) {
@@ -27,17 +28,17 @@ func fixForwardRefs(c *Context) {
 		if slices.ContainsFunc(g.Args(), isAhead) {
 			op = spirv.OpExtInstWithForwardRefsKHR
 		}
-		if g.Op != op && c.rewrite("forward-refs") {
+		if g.Op != op && c.Change("forward-refs") {
 			g.Op = op
 		}
-		c.marks.Set(g, true)
+		passed[g] = true
 	}
 	if c.Rewrites == before {
 		return
 	}
 	needs := func(inst *ir.Inst) bool { return inst.Op == spirv.OpExtInstWithForwardRefsKHR }
-	m.Extensions = slices.DeleteFunc(m.Extensions, func(name string) bool { return name == extension })
-	if slices.ContainsFunc(slices.Collect(everyInst(m)), needs) {
-		c.declareExtension(extension)
+	m.DropExtension(extension)
+	if slices.ContainsFunc(slices.Collect(m.All()), needs) {
+		m.DeclareExtension(extension)
 	}
 }

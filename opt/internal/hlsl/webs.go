@@ -1,9 +1,10 @@
-package pass
+package hlsl
 
 import (
 	"slices"
 
 	"github.com/spvd/spvd/opt/internal/ir"
+	"github.com/spvd/spvd/opt/internal/pass"
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
@@ -59,18 +60,18 @@ func handlesInto(node *ir.Inst) []*ir.Inst {
 }
 
 // findWebs returns the webs that the misplaced handles of f lie in.
-func (c *Context) findWebs(f *ir.Function) (webs []web) {
-	k := c.newHandleKinds()
+func findWebs(c *pass.Context, f *ir.Function) (webs []web) {
+	k := newHandleKinds(c.M)
 	inLocal := func(pointer *ir.Inst) bool {
-		return pointer.Type != nil && pointsIntoFunction(pointer) && pointer.Root().IsLocal() && k.holdsHandles(pointer.Pointee())
+		return pointer.Type != nil && pointer.PointsIntoFunction() && pointer.Root().IsLocal() && k.holdsHandles(pointer.Pointee())
 	}
 	isNode := func(inst *ir.Inst) bool {
 		return k.isMisplaced(inst) || inst.Op == spirv.OpLoad && inLocal(inst.Arg(0))
 	}
-	c.users.Reset() // Here, the neighbours of each node.
+	neighbours := ir.Users{}
 	connect := func(a, b *ir.Inst) {
-		c.addUser(a, b)
-		c.addUser(b, a)
+		neighbours.Add(a, b)
+		neighbours.Add(b, a)
 	}
 	var seeds []*ir.Inst
 	for inst := range f.All() {
@@ -88,23 +89,23 @@ func (c *Context) findWebs(f *ir.Function) (webs []web) {
 			}
 		}
 	}
-	c.marks.Reset()
+	seen := map[*ir.Inst]bool{}
 	for _, seed := range seeds {
-		if !c.marks.Get(seed) {
-			webs = append(webs, c.webAround(seed, isNode))
+		if !seen[seed] {
+			webs = append(webs, webAround(seed, neighbours, seen, isNode))
 		}
 	}
 	return webs
 }
 
-func (c *Context) webAround(seed *ir.Inst, isNode func(*ir.Inst) bool) web {
+func webAround(seed *ir.Inst, neighbours ir.Users, seen map[*ir.Inst]bool, isNode func(*ir.Inst) bool) web {
 	w := web{nodes: []*ir.Inst{seed}}
-	c.marks.Set(seed, true)
+	seen[seed] = true
 	for i := 0; i < len(w.nodes); i++ {
 		node := w.nodes[i]
-		for next := range c.usersOf(node) {
-			if !c.marks.Get(next) {
-				c.marks.Set(next, true)
+		for _, next := range slices.Backward(neighbours[node]) {
+			if !seen[next] {
+				seen[next] = true
 				w.nodes = append(w.nodes, next)
 			}
 		}
@@ -165,15 +166,15 @@ func (w *web) varyingIndexes() (places []int, ok bool) {
 // resolveHandles removes each web whose handles all come from one variable. Their indexes
 // go through phis, selects and locals in their stead, and a handle is taken from the
 // variable where it is needed. An unassigned handle becomes one of the others.
-func resolveHandles(c *Context, f *ir.Function) {
-	for _, w := range c.findWebs(f) {
-		if places, ok := w.varyingIndexes(); ok && c.rewrite("handle-to-index") {
-			c.resolveWeb(&w, places)
+func resolveHandles(c *pass.Context, f *ir.Function) {
+	for _, w := range findWebs(c, f) {
+		if places, ok := w.varyingIndexes(); ok && c.Change("handle-to-index") {
+			resolveWeb(c, &w, places)
 		}
 	}
 }
 
-func (c *Context) resolveWeb(w *web, places []int) {
+func resolveWeb(c *pass.Context, w *web, places []int) {
 	m, model := c.M, w.origins[0]
 	var flags ir.Flags
 	for _, node := range w.nodes {
@@ -183,7 +184,7 @@ func (c *Context) resolveWeb(w *web, places []int) {
 	}
 	indexes := make([]map[*ir.Inst]*ir.Inst, len(places))
 	for i, place := range places {
-		indexes[i] = c.passIndexes(w, place)
+		indexes[i] = passIndexes(c, w, place)
 	}
 	for _, node := range w.nodes {
 		if node.Op == spirv.OpStore {
@@ -210,12 +211,12 @@ func (c *Context) resolveWeb(w *web, places []int) {
 }
 
 // passIndexes builds beside each node of a web a twin that passes one index of its handles, and returns them by node.
-func (c *Context) passIndexes(w *web, place int) map[*ir.Inst]*ir.Inst {
+func passIndexes(c *pass.Context, w *web, place int) map[*ir.Inst]*ir.Inst {
 	m, twins := c.M, map[*ir.Inst]*ir.Inst{}
 	var twinType func(t *ir.Inst) *ir.Inst
 	twinType = func(t *ir.Inst) *ir.Inst {
 		if t.Op == spirv.OpTypeArray {
-			return c.arrayLike(t, twinType(t.Arg(0)))
+			return m.ArrayType(twinType(t.Arg(0)), t.Arg(1))
 		}
 		return m.UintType()
 	}
@@ -237,14 +238,14 @@ func (c *Context) passIndexes(w *web, place int) map[*ir.Inst]*ir.Inst {
 			return twins[handle]
 		}
 		if o, ok := originOf(handle); ok {
-			return c.asUint(at, o.indexes[place])
+			return m.AsUint(at, o.indexes[place])
 		}
 		return m.Uint(0)
 	}
 	for _, node := range w.nodes {
 		switch node.Op {
 		case spirv.OpPhi, spirv.OpSelect:
-			twins[node] = c.chooseAlike(node, m.UintType())
+			twins[node] = chooseAlike(c, node, m.UintType())
 		case spirv.OpLoad:
 			twins[node] = m.Emit(node, spirv.OpLoad, m.UintType(), twinPointer(node, node.Arg(0)))
 		}

@@ -1,4 +1,4 @@
-package pass
+package descriptor
 
 import (
 	"fmt"
@@ -6,17 +6,21 @@ import (
 	"strconv"
 
 	"github.com/spvd/spvd/opt/internal/ir"
+	"github.com/spvd/spvd/opt/internal/pass"
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
-// These replace an array or struct of resources by a variable for each member. The members take
+// Split replaces each array or struct of resources by a variable for each member. The members take
 // the bindings from the whole's upwards, in order, and are named as in the source: "lights[2].map".
-// An array of structs counts as both an array and a struct.
-var (
-	SplitDescriptors       = splitDescriptorsIf(func(t *ir.Inst) bool { return isSizedArray(t) || isResourceStruct(t) })
-	SplitDescriptorArrays  = splitDescriptorsIf(isSizedArray)
-	SplitDescriptorStructs = splitDescriptorsIf(holdsResourceStructs)
-)
+func Split(c *pass.Context) {
+	splitIf(c, func(t *ir.Inst) bool { return isSizedArray(t) || isResourceStruct(t) })
+}
+
+// SplitArrays is Split for arrays only, of structs too.
+func SplitArrays(c *pass.Context) { splitIf(c, isSizedArray) }
+
+// SplitStructs is Split for structs, and arrays of them, only.
+func SplitStructs(c *pass.Context) { splitIf(c, holdsResourceStructs) }
 
 func isSizedArray(t *ir.Inst) bool { return t.Op == spirv.OpTypeArray && t.Members() > 0 }
 
@@ -41,39 +45,38 @@ func isDescriptor(g *ir.Inst) bool {
 	return g.Op == spirv.OpVariable && g.IsDecorated(spirv.DecorationDescriptorSet) && g.IsDecorated(spirv.DecorationBinding)
 }
 
-type descriptorSplitter struct {
-	*Context
+type splitter struct {
+	*pass.Context
 	splits   func(t *ir.Inst) bool
+	users    ir.Users
 	queue    []*ir.Inst
-	parts    map[descriptorPart]*ir.Inst
+	parts    map[memberOf]*ir.Inst
 	bindings map[*ir.Inst]uint64 // How many a type takes.
 }
 
-type descriptorPart struct {
+type memberOf struct {
 	whole  *ir.Inst
 	member uint32
 }
 
-func splitDescriptorsIf(splits func(t *ir.Inst) bool) *Pass {
-	return &Pass{Name: "split-descriptors", Module: func(c *Context) {
-		s := descriptorSplitter{Context: c, splits: splits, parts: map[descriptorPart]*ir.Inst{}, bindings: map[*ir.Inst]uint64{}}
-		s.queue = slices.DeleteFunc(slices.Clone(c.M.Globals), func(g *ir.Inst) bool { return !s.wants(g) })
-		// It is one rewrite, since a buffer and its counter must be split together.
-		if len(s.queue) == 0 || !c.rewrite("split-descriptors") {
-			return
+func splitIf(c *pass.Context, splits func(t *ir.Inst) bool) {
+	s := splitter{Context: c, splits: splits, parts: map[memberOf]*ir.Inst{}, bindings: map[*ir.Inst]uint64{}}
+	s.queue = slices.DeleteFunc(slices.Clone(c.M.Globals), func(g *ir.Inst) bool { return !s.wants(g) })
+	// It is one rewrite, since a buffer and its counter must be split together.
+	if len(s.queue) == 0 || !c.Change("split-descriptors") {
+		return
+	}
+	s.users = findResourceUsers(c.M)
+	for ; len(s.queue) > 0; s.queue = s.queue[1:] {
+		s.split(s.queue[0])
+	}
+	for _, g := range c.M.Globals {
+		if g.IsDecorated(spirv.DecorationCounterBuffer) {
+			c.M.EditNotes(g, func(n *ir.Note) bool { return !slices.ContainsFunc(n.Args, (*ir.Inst).Removed) })
 		}
-		c.findResourceUsers()
-		for ; len(s.queue) > 0; s.queue = s.queue[1:] {
-			s.split(s.queue[0])
-		}
-		for _, g := range c.M.Globals {
-			if g.IsDecorated(spirv.DecorationCounterBuffer) {
-				c.M.EditNotes(g, func(n *ir.Note) bool { return !slices.ContainsFunc(n.Args, (*ir.Inst).Removed) })
-			}
-		}
-		c.dropRemoved()
-		sweepGlobals(c, isTypeOfResources) // Vulkan refuses even an unused struct of resources.
-	}}
+	}
+	c.DropRemoved()
+	c.Run(pass.SweepGlobalsIf(isTypeOfResources)) // Vulkan refuses even an unused struct of resources.
 }
 
 func isTypeOfResources(g *ir.Inst) bool {
@@ -83,23 +86,23 @@ func isTypeOfResources(g *ir.Inst) bool {
 	return g.IsAggregate() && g.Has(ir.Opaque)
 }
 
-func (s *descriptorSplitter) wants(g *ir.Inst) bool { return isDescriptor(g) && s.splits(g.Pointee()) }
+func (s *splitter) wants(g *ir.Inst) bool { return isDescriptor(g) && s.splits(g.Pointee()) }
 
-func (s *descriptorSplitter) split(v *ir.Inst) {
+func (s *splitter) split(v *ir.Inst) {
 	members := v.Pointee().Members()
-	for _, chain := range s.directChains(v, 1) {
+	for _, chain := range directChains(s.Context, s.users, v, 1) {
 		i, ok := chain.Arg(1).IndexBelow(members)
 		if !ok {
-			s.fail(fmt.Errorf("cannot split %s: an index into it is not a constant below %d", describeResource(v), members))
+			s.Failf("cannot split %s: an index into it is not a constant below %d", v.Describe(), members)
 		}
 		part := s.part(v, i)
 		if chain.NumArgs() > 2 {
 			s.M.SetArgs(chain, slices.Concat([]*ir.Inst{part}, chain.Args()[2:])...)
-			s.addUser(part, chain)
+			s.users.Add(part, chain)
 			continue
 		}
-		for user := range s.usersOf(chain) {
-			s.addUser(part, user)
+		for _, user := range s.users.Of(chain) {
+			s.users.Add(part, user)
 		}
 		chain.ReplaceWith(part)
 	}
@@ -121,16 +124,16 @@ func (s *descriptorSplitter) split(v *ir.Inst) {
 }
 
 // part returns the variable for member i of whole, and makes it the first time.
-func (s *descriptorSplitter) part(whole *ir.Inst, i uint32) *ir.Inst {
-	if part := s.parts[descriptorPart{whole, i}]; part != nil {
+func (s *splitter) part(whole *ir.Inst, i uint32) *ir.Inst {
+	if part := s.parts[memberOf{whole, i}]; part != nil {
 		return part
 	}
-	s.spendOn(whole, 1)
+	spendOn(s.Context, whole, 1)
 	m, t := s.M, whole.Pointee()
 	part := m.Copy(whole)
 	part.Type = m.PointerType(whole.Storage(), t.Member(i))
 	m.SetArgs(part)
-	s.parts[descriptorPart{whole, i}] = part
+	s.parts[memberOf{whole, i}] = part
 	m.EditNotes(part, func(n *ir.Note) bool {
 		switch {
 		case n.IsName():
@@ -138,7 +141,7 @@ func (s *descriptorSplitter) part(whole *ir.Inst, i uint32) *ir.Inst {
 		case n.Is(spirv.DecorationBinding):
 			binding := uint64(n.Lits[1]) + s.bindingsBefore(t, i)
 			if binding >= maxBindings {
-				s.fail(fmt.Errorf("cannot split %s: its bindings do not fit 32 bits", describeResource(whole)))
+				s.Failf("cannot split %s: its bindings do not fit 32 bits", whole.Describe())
 			}
 			n.Lits = []uint32{spirv.DecorationBinding, uint32(binding)}
 		case n.Is(spirv.DecorationCounterBuffer) && len(n.Args) == 1:
@@ -175,7 +178,7 @@ func memberSuffix(t *ir.Inst, i uint32) string {
 const maxBindings = 1 << 32
 
 // bindingsBefore returns how many bindings the first n members of t take, or maxBindings if more.
-func (s *descriptorSplitter) bindingsBefore(t *ir.Inst, n uint32) (count uint64) {
+func (s *splitter) bindingsBefore(t *ir.Inst, n uint32) (count uint64) {
 	if t.Op == spirv.OpTypeArray {
 		return min(uint64(n)*s.bindingsOf(t.Arg(0)), maxBindings)
 	}
@@ -185,7 +188,7 @@ func (s *descriptorSplitter) bindingsBefore(t *ir.Inst, n uint32) (count uint64)
 	return min(count, maxBindings)
 }
 
-func (s *descriptorSplitter) bindingsOf(t *ir.Inst) uint64 {
+func (s *splitter) bindingsOf(t *ir.Inst) uint64 {
 	if !isSizedArray(t) && !isResourceStruct(t) {
 		return 1
 	}
@@ -195,12 +198,12 @@ func (s *descriptorSplitter) bindingsOf(t *ir.Inst) uint64 {
 	return s.bindings[t]
 }
 
-// WarnOfResourceStructs is for the end of a run on HLSL. Legalize does not split
+// WarnOfStructs is for the end of a run on HLSL. Legalize does not split
 // such a struct unasked, as that renames it and claims the bindings after its own.
-func (c *Context) WarnOfResourceStructs() {
+func WarnOfStructs(c *pass.Context) {
 	for _, g := range c.M.Globals {
 		if isDescriptor(g) && g.Storage() == spirv.StorageClassUniformConstant && holdsResourceStructs(g.Pointee()) {
-			c.warn("Vulkan allows no struct of resources, such as %s: add --descriptor-composite-scalar-replacement", describeResource(g))
+			c.Warnf("Vulkan allows no struct of resources, such as %s: add --descriptor-composite-scalar-replacement", g.Describe())
 			return
 		}
 	}

@@ -1,10 +1,11 @@
-package pass
+package hlsl
 
 import (
 	"iter"
 	"slices"
 
 	"github.com/spvd/spvd/opt/internal/ir"
+	"github.com/spvd/spvd/opt/internal/pass"
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
@@ -14,11 +15,11 @@ import (
 
 // handleKinds remembers which types are or hold handles.
 type handleKinds struct {
-	*Context
+	m     *ir.Module
 	known map[*ir.Inst]bool
 }
 
-func (c *Context) newHandleKinds() handleKinds { return handleKinds{c, map[*ir.Inst]bool{}} }
+func newHandleKinds(m *ir.Module) handleKinds { return handleKinds{m, map[*ir.Inst]bool{}} }
 
 func (k handleKinds) holdsHandles(t *ir.Inst) bool {
 	if t == nil || !t.Has(ir.Opaque) {
@@ -26,11 +27,11 @@ func (k handleKinds) holdsHandles(t *ir.Inst) bool {
 	}
 	switch t.Op {
 	case spirv.OpTypeImage, spirv.OpTypeSampler, spirv.OpTypeSampledImage:
-		return k.M.IsStructured() && !k.M.HasCapability(spirv.CapabilityBindlessTextureNV)
+		return k.m.IsStructured() && !k.m.HasCapability(spirv.CapabilityBindlessTextureNV)
 	case spirv.OpTypeAccelerationStructureKHR:
 		return true
 	case spirv.OpTypePointer:
-		return !k.mayMerge(t)
+		return !k.m.MayMerge(t)
 	case spirv.OpTypeArray, spirv.OpTypeStruct:
 		if _, known := k.known[t]; !known {
 			k.known[t] = slices.ContainsFunc(t.Args(), k.holdsHandles)
@@ -50,9 +51,9 @@ func (k handleKinds) isMisplaced(inst *ir.Inst) bool {
 
 // separateHandles takes apart the aggregates with handles that folding cannot see through:
 // those in phis, selects, loads and stores. Each run takes off one level.
-func separateHandles(c *Context, f *ir.Function) {
-	k, m := c.newHandleKinds(), c.M
-	mayAdd := func(n int) bool { return c.grow(n) && c.rewrite("separate-handles") }
+func separateHandles(c *pass.Context, f *ir.Function) {
+	k, m := newHandleKinds(c.M), c.M
+	mayAdd := func(n int) bool { return c.Grow(n) && c.Change("separate-handles") }
 	var loads []*ir.Inst
 	for inst := range f.All() {
 		switch {
@@ -62,39 +63,31 @@ func separateHandles(c *Context, f *ir.Function) {
 		case inst.Op == spirv.OpStore:
 			if n := inst.Arg(1).Type.Members(); n > 0 && mayAdd(3*n) {
 				for i := range uint32(n) {
-					m.Emit(inst, spirv.OpStore, nil, c.memberPointer(inst, inst.Arg(0), i), m.Extract(inst, inst.Arg(1), i))
+					m.Emit(inst, spirv.OpStore, nil, m.MemberPointer(inst, inst.Arg(0), i), m.Extract(inst, inst.Arg(1), i))
 				}
 				inst.Remove()
 			}
 		case inst.Type.Members() > 0 && mayAdd(inst.Type.Members()*(1+inst.NumArgs())):
-			c.chooseMembers(inst)
+			chooseMembers(c, inst)
 		}
 	}
 	if len(loads) == 0 {
 		return
 	}
-	c.findAggregateUsers(f)
+	users := ir.FindUsers(f.All(), func(value *ir.Inst) bool { return value.Type.IsAggregate() })
 	for _, load := range loads {
-		if mayAdd(2 * c.membersUsed(load)) {
-			c.loadMembers(load)
+		if mayAdd(2 * users.MembersUsed(load)) {
+			users.LoadMembers(m, load)
 		}
 	}
-	c.forgetRemovedIn(f)
-}
-
-func (c *Context) forgetRemovedIn(f *ir.Function) {
-	for inst := range f.All() {
-		if inst.Has(ir.Debug) {
-			c.forgetRemoved(inst)
-		}
-	}
+	c.DropRemoved()
 }
 
 // chooseMembers replaces a phi or select of aggregates by one for each member.
-func (c *Context) chooseMembers(choice *ir.Inst) {
+func chooseMembers(c *pass.Context, choice *ir.Inst) {
 	members := make([]*ir.Inst, choice.Type.Members())
 	for i := range members {
-		members[i] = c.chooseAlike(choice, choice.Type.Member(uint32(i)))
+		members[i] = chooseAlike(c, choice, choice.Type.Member(uint32(i)))
 		for option, at := range optionsOf(choice) {
 			members[i].SetArg(option, c.M.Extract(at, choice.Arg(option), uint32(i)))
 		}
@@ -103,7 +96,7 @@ func (c *Context) chooseMembers(choice *ir.Inst) {
 }
 
 // chooseAlike adds a phi or select that decides as choice does, among values of type t. The caller sets them.
-func (c *Context) chooseAlike(choice, t *ir.Inst) *ir.Inst {
+func chooseAlike(c *pass.Context, choice, t *ir.Inst) *ir.Inst {
 	if choice.Op == spirv.OpPhi {
 		return choice.Block.NewPhi(t)
 	}
@@ -135,14 +128,14 @@ func placeOf(inst *ir.Inst) *ir.Inst {
 
 // unrollForHandles asks for the loops to be unrolled in which a handle or a texel offset
 // depends on the turn, unless the source forbids it. Each run marks the innermost.
-func unrollForHandles(c *Context, f *ir.Function) {
-	k := c.newHandleKinds()
+func unrollForHandles(c *pass.Context, f *ir.Function) {
+	k := newHandleKinds(c.M)
 	for inst := range f.All() {
-		indexesLocal := inst.Op.IsAccessChain() && inst.Root().IsLocal() && k.holdsHandles(inst.Root().Pointee()) && !hasPromotableIndexes(inst)
+		indexesLocal := inst.Op.IsAccessChain() && inst.Root().IsLocal() && k.holdsHandles(inst.Root().Pointee()) && !inst.HasPromotableIndexes()
 		if !indexesLocal && !needsConstantOffset(inst) && (inst.Op == spirv.OpStore || !k.isMisplaced(inst)) {
 			continue
 		}
-		if header := inst.Block.InnermostLoop(); header != nil && header.Hints() == 0 && c.rewrite("hint-unroll") {
+		if header := inst.Block.InnermostLoop(); header != nil && header.Hints() == 0 && c.Change("hint-unroll") {
 			header.Control = []uint32{spirv.LoopControlUnroll}
 		}
 	}
@@ -154,48 +147,48 @@ func needsConstantOffset(inst *ir.Inst) bool {
 	case spirv.OpImageGather, spirv.OpImageDrefGather, spirv.OpImageSparseGather, spirv.OpImageSparseDrefGather:
 		return false
 	}
-	offset := texelOffset(inst)
+	offset := inst.TexelOffset()
 	return offset != nil && offset.Block != nil
 }
 
 // loadAtomicImages lets OpImageTexelPointer take an image for a while, where it has a pointer
 // to a copy of one. That use would keep the copy in memory. pointAtImages undoes it.
-func loadAtomicImages(c *Context) {
+func loadAtomicImages(c *pass.Context) {
 	var texels []*ir.Inst
-	c.marks.Reset() // The variables that are written.
-	for inst := range everyInst(c.M) {
+	written := map[*ir.Inst]bool{}
+	for inst := range c.M.All() {
 		switch inst.Op {
 		case spirv.OpStore, spirv.OpCopyMemory:
-			c.marks.Set(inst.Arg(0).Root(), true)
+			written[inst.Arg(0).Root()] = true
 		case spirv.OpImageTexelPointer:
 			texels = append(texels, inst)
 		}
 	}
 	for _, texel := range texels {
-		if p := texel.Arg(0); c.marks.Get(p.Root()) && p.Pointee() != nil && c.rewrite("load-image") {
+		if p := texel.Arg(0); written[p.Root()] && p.Pointee() != nil && c.Change("load-image") {
 			texel.SetArg(0, c.M.Emit(texel, spirv.OpLoad, p.Pointee(), p))
 		}
 	}
 }
 
-func pointAtImages(c *Context, f *ir.Function) {
+func pointAtImages(c *pass.Context, f *ir.Function) {
 	for inst := range f.All() {
 		if inst.Op != spirv.OpImageTexelPointer || inst.Arg(0).Type.IsPointer() {
 			continue
 		}
-		if o, ok := originOf(uncopied(inst.Arg(0))); ok && c.rewrite("point-at-image") {
-			nonUniformLike(inst, inst.Arg(0), o.handle).SetArg(0, o.pointer)
+		if o, ok := originOf(uncopied(inst.Arg(0))); ok && c.Change("point-at-image") {
+			inst.UniformAs(inst.Arg(0), o.handle).SetArg(0, o.pointer)
 		}
 	}
 }
 
 // spreadNonUniform marks the sampled image or image that is made from a non-uniform
 // handle, as Vulkan requires. The compiler could not, if the handle came through a variable.
-func spreadNonUniform(c *Context, f *ir.Function) {
+func spreadNonUniform(c *pass.Context, f *ir.Function) {
 	isNonUniform := func(value *ir.Inst) bool { return value.Has(ir.NonUniform) }
 	for inst := range f.All() {
 		if (inst.Op == spirv.OpSampledImage || inst.Op == spirv.OpImage) && !isNonUniform(inst) &&
-			slices.ContainsFunc(inst.Args(), isNonUniform) && c.rewrite("non-uniform") {
+			slices.ContainsFunc(inst.Args(), isNonUniform) && c.Change("non-uniform") {
 			inst.Flags |= ir.NonUniform
 		}
 	}
