@@ -89,7 +89,7 @@ var flags = []flag{
 	{"--strip-debug", "", "Remove names, sources, lines and DebugInfo.", does(func(p *Plan) { p.form.stripDebug = true })},
 	{"--strip-nonsemantic", "", "Remove non-semantic instructions, and decorations for reflection.", does(func(p *Plan) { p.form.stripNonSemantic = true })},
 	{"--compact-ids", "", "Number the ids from 1, without gaps.", does(func(p *Plan) { p.form.numbering = compactIDs })},
-	{"--canonicalize-ids", "", "Number the ids by content, so that similar modules compress well together.", does(canonicalize)},
+	{"--canonicalize-ids", "", "Number the ids by content, so that similar modules compress well in one archive. Each by itself compresses worse.", does(canonicalize)},
 	{"--flatten-decorations", "", "Replace decoration groups by plain decorations.", requires()}, // Decoding does that.
 
 	{"--fast-math", "", "Allow the rewrites that change floats as far as Vulkan permits.", sets(func(p *Plan) *bool { return &p.Options.FastMath })},
