@@ -130,20 +130,16 @@ func (s *Store) commitBatch() int {
 	batch := s.queue.peek(min(s.maxSize/16, maxBatchBytes))
 	s.mu.Unlock()
 
-	records := make([]record, 0, len(batch))
-	for _, p := range batch {
-		if r := newRecord(p.key, p.value, codecS2); int64(len(r)) <= s.maxSize/4 {
-			records = append(records, r)
-		}
-	}
-	added, err := s.write(records)
+	added, err := s.write(batch)
 	if errors.Is(err, errBrokenFile) {
-		added, err = s.write(records) // Into its replacement.
+		added, err = s.write(batch) // Into its replacement.
 	}
 
 	s.mu.Lock()
 	for _, e := range added {
-		s.index.add(e)
+		if s.index.add(e); e.role == borrower {
+			s.index.useHolder(e.body)
+		}
 	}
 	s.stats.Dropped += int64(len(batch) - len(added))
 	s.queue.pop(len(batch))
@@ -170,16 +166,17 @@ func (s *Store) shrinkIfOversized() {
 	}
 }
 
-// write commits records after making room for them, and returns their entries.
-func (s *Store) write(records []record) ([]entry, error) {
+// write commits puts after making room for them, and returns their entries.
+func (s *Store) write(puts []put) ([]entry, error) {
 	if err := s.repair(); err != nil {
 		return nil, err
 	}
+	added, records := s.pack(puts)
 	s.mu.Lock()
-	added, room := make([]entry, len(records)), s.maxSize
-	for i, r := range records {
+	room := s.maxSize
+	for i := range added {
 		now := s.index.tick()
-		added[i] = entry{id: now, slot: r.key().slot(), used: now, size: uint32(len(r))}
+		added[i].id, added[i].used = now, now
 		room -= added[i].cost()
 	}
 	s.stats.Evictions += s.index.evict(room)
@@ -208,5 +205,7 @@ func (s *Store) noteWrite(err error) {
 		}
 		err = fmt.Errorf("writing %s: %w", s.path, err)
 	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	s.writeErr = err
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"bytes"
+	"encoding/binary"
 	"flag"
 	"math/rand/v2"
 	"os"
@@ -27,6 +28,7 @@ func sampleFile(t *testing.T) []byte {
 func openBytes(t *testing.T, data []byte) *Store {
 	dir := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, fileName), data, 0o600))
+	must(t, os.WriteFile(filepath.Join(dir, fileName+lockSuffix), nil, 0o600))
 	return open(t, dir, 0)
 }
 
@@ -127,6 +129,7 @@ func TestABrokenFileIsSetAside(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := openBytes(t, data)
+			must(t, s.Flush())
 			if s.Stats().SetAside != 1 || !bytes.Equal(readFile(t, s.path+brokenSuffix), data) {
 				t.Errorf("not set aside: %+v", s.Stats())
 			}
@@ -167,6 +170,48 @@ func TestRepeatedCrashes(t *testing.T) {
 		current, _ := os.Stat(path)
 		if runs := len(readFile(t, path+runsSuffix)); runs != 1 || os.SameFile(old, current) {
 			t.Errorf("after %d crashes the file was not replaced", crashes)
+		}
+	}
+}
+
+// bbolt takes any page that is no leaf for a branch, and follows it.
+func TestPagesThatLeadInCircles(t *testing.T) {
+	sample := sampleFile(t)
+	size := os.Getpagesize()
+	const branch, leaf, freelist = 0x01, 0x02, 0x10
+	tried := 0
+	for page := 2; page < len(sample)/size; page++ {
+		header := sample[page*size:]
+		isRecord := header[8] == leaf && header[10] == 1
+		if binary.NativeEndian.Uint64(header) != uint64(page) || isRecord && page%16 != 0 {
+			continue
+		}
+		tried++
+		data := bytes.Clone(sample)
+		clear(data[page*size+8 : (page+1)*size])
+		data[page*size+8], data[page*size+10] = []byte{branch, freelist}[tried%2], 1
+		binary.NativeEndian.PutUint64(data[page*size+24:], uint64(page))
+		s := openBytes(t, data)
+		hits(t, s, 0, sampleEntries)
+		wantUsable(t, s)
+	}
+	if tried < 5 {
+		t.Errorf("only %d pages were found", tried)
+	}
+}
+
+func TestOtherFilesInTheFolderAreLeftAlone(t *testing.T) {
+	for _, suffix := range []string{"", newSuffix, brokenSuffix, runsSuffix} {
+		dir := t.TempDir()
+		theirs := filepath.Join(dir, fileName+suffix)
+		must(t, os.WriteFile(theirs, []byte("mine"), 0o600))
+		s := open(t, dir, 0)
+		_, err := s.Clear()
+		must(t, err)
+		fill(t, s, 0, 3)
+		wantHits(t, reopen(t, s), 0, 3, 3)
+		if got := readFile(t, theirs); string(got) != "mine" {
+			t.Errorf("%s now holds %.20q", theirs, got)
 		}
 	}
 }

@@ -7,13 +7,17 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 
 	"github.com/klauspost/compress/zstd"
 )
 
 // An export is exportMagic and then one zstd stream of records, each after its
 // length. A length of zero ends it, so that an export cut short is noticed.
-const exportMagic = "spvd export 1\n"
+const (
+	exportPrefix = "spvd export "
+	exportMagic  = exportPrefix + "1\n"
+)
 
 // Export writes all entries to w as one compressed stream, and returns their number.
 func (s *Store) Export(ctx context.Context, w io.Writer) (int64, error) {
@@ -43,8 +47,10 @@ func (s *Store) Import(ctx context.Context, r io.Reader) (int64, error) {
 	if _, err := io.CopyN(&magic, r, int64(len(exportMagic))); err != nil && !errors.Is(err, io.EOF) {
 		return 0, err
 	}
-	if magic.String() != exportMagic {
-		return 0, errors.New("not a cache export of this version of spvd")
+	if magic.String() != exportMagic && strings.HasPrefix(magic.String(), exportPrefix) {
+		return 0, errors.New("the export has a newer format than this version of spvd reads")
+	} else if magic.String() != exportMagic {
+		return 0, errors.New("not a cache export of spvd")
 	}
 	stream, err := zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(64<<20))
 	if err != nil {
@@ -52,7 +58,7 @@ func (s *Store) Import(ctx context.Context, r io.Reader) (int64, error) {
 	}
 	defer stream.Close()
 	for count := int64(0); ; count++ {
-		p, err := readPut(stream)
+		p, err := importPut(stream)
 		if errors.Is(err, errEndOfExport) {
 			return count, s.Flush()
 		}
@@ -76,7 +82,7 @@ func writeRecord(w io.Writer, r record) error {
 	return err
 }
 
-func readPut(stream io.Reader) (put, error) {
+func importPut(stream io.Reader) (put, error) {
 	var size uint32
 	if err := binary.Read(stream, binary.BigEndian, &size); err != nil {
 		return put{}, err

@@ -21,19 +21,23 @@ var errBrokenFile = errors.New("broken cache file")
 // so any call may panic, fault, or wait for a lock that an earlier panic leaked.
 type file struct {
 	db        *bolt.DB
+	handle    *os.File
+	pageSize  int
+	version   uint64        // Of the format. Guarded by the store's writing.
 	abandoned chan struct{} // Closed when calls in progress may never return.
 	abandon   func()
 }
 
 // openFile opens the database at path, and makes it if it is missing.
 // The file grows in steps of at least growth bytes.
-func openFile(path string, growth int) (*file, error) {
-	f := &file{abandoned: make(chan struct{})}
+func openFile(path string, growth int, readOnly bool) (*file, error) {
+	f := &file{version: formatVersion, abandoned: make(chan struct{})}
 	f.abandon = sync.OnceFunc(func() { close(f.abandoned) })
 
 	var handle *os.File
 	options := &bolt.Options{
 		Timeout:      lockTimeout,
+		ReadOnly:     readOnly,
 		FreelistType: bolt.FreelistMapType,
 		OpenFile: func(name string, flag int, mode fs.FileMode) (_ *os.File, err error) {
 			handle, err = os.OpenFile(name, flag, mode)
@@ -49,7 +53,7 @@ func openFile(path string, growth int) (*file, error) {
 		return nil, err
 	}
 	db.AllocSize = growth
-	f.db = db
+	f.db, f.handle, f.pageSize = db, handle, db.Info().PageSize
 	return f, nil
 }
 
@@ -84,6 +88,7 @@ func classify(err error) error {
 	for _, damage := range []error{
 		bolterrors.ErrInvalid, bolterrors.ErrChecksum, bolterrors.ErrVersionMismatch, bolterrors.ErrInvalidMapping,
 		bolterrors.ErrIncompatibleValue, bolterrors.ErrBucketExists, bolterrors.ErrBucketNotFound,
+		bolterrors.ErrDatabaseReadOnly,
 	} {
 		if errors.Is(err, damage) {
 			return fmt.Errorf("%w: %w", errBrokenFile, err)

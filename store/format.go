@@ -3,20 +3,22 @@ package store
 import (
 	"bytes"
 	"encoding/binary"
+	"errors"
 	"fmt"
-	"os"
 	"slices"
 
 	"github.com/cespare/xxhash/v2"
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/spvd/spvd/store/boltscan"
 )
 
 // formatVersion names the layout of the file, which docs/store.md describes.
-const formatVersion = 1
+const formatVersion = 2
 
 var (
 	metaBucket    = []byte("meta")    // versionKey → version
-	catalogBucket = []byte("catalog") // id → slot, time of use, size
+	catalogBucket = []byte("catalog") // id → slot, time of use, size, and for a shared body its slot and whether the record holds it
 	recordsBucket = []byte("records") // id → a bucket of its own, so that no write copies a neighbour
 	versionKey    = []byte("version")
 	recordKey     = []byte("r")
@@ -45,7 +47,20 @@ func unseal(data []byte, numbers []uint64) bool {
 
 func (e entry) name() []byte { return binary.BigEndian.AppendUint64(nil, e.id) }
 
-func (e entry) row() []byte { return seal(e.id, uint64(e.slot), e.used, uint64(e.size)) }
+func (e entry) row() []byte {
+	if e.role == plain {
+		return seal(e.id, uint64(e.slot), e.used, uint64(e.size))
+	}
+	return seal(e.id, uint64(e.slot), e.used, uint64(e.size), uint64(e.body), uint64(e.role))
+}
+
+func parseRow(name, row []byte) (entry, bool) {
+	var n [6]uint64
+	if !unseal(row, n[:4]) && !unseal(row, n[:]) || !bytes.Equal(name, row[:8]) {
+		return entry{}, false
+	}
+	return entry{id: n[0], slot: slot(n[1]), used: n[2], size: uint32(n[3]), body: slot(n[4]), role: role(n[5])}, true
+}
 
 // format writes the buckets of an empty store.
 func (f *file) format() error {
@@ -61,38 +76,50 @@ func (f *file) format() error {
 
 // A catalog is the list of entries in a file.
 type catalog struct {
+	version uint64 // Zero if the file has none.
 	entries []entry
-	damaged int64 // Rows that could not be read.
+	damaged int64 // Entries that could not be read.
 }
 
-// catalog checks the file's version and length, and lists its entries.
-func (f *file) catalog() (catalog, error) {
-	return transact(f, false, func(tx *bolt.Tx) (c catalog, err error) {
-		var version [1]uint64
-		meta := tx.Bucket(metaBucket)
-		if meta == nil || !unseal(meta.Get(versionKey), version[:]) {
-			return c, fmt.Errorf("%w: no format version", errBrokenFile)
-		}
-		if version[0] > formatVersion {
-			return c, fmt.Errorf("%w (%d; this build reads %d)", ErrNewerFormat, version[0], formatVersion)
-		}
-		if info, err := os.Stat(tx.DB().Path()); err == nil && info.Size() < tx.Size() {
-			return c, fmt.Errorf("%w: cut short", errBrokenFile)
-		}
-		err = tx.Bucket(catalogBucket).ForEach(func(name, row []byte) error {
-			var n [4]uint64
-			switch {
-			case !unseal(row, n[:]) || !bytes.Equal(name, row[:8]):
+// readCatalog lists the entries that can be reached, also when it returns errBrokenFile. It changes nothing.
+func readCatalog(path string) (c catalog, err error) {
+	var records []uint64
+	err = boltscan.Scan(path, func(bucket string, name, row []byte) {
+		switch version := [1]uint64{}; {
+		case bucket == string(metaBucket) && bytes.Equal(name, versionKey) && unseal(row, version[:]):
+			c.version = version[0]
+		case bucket == string(recordsBucket) && len(name) == 8 && row == nil:
+			records = append(records, binary.BigEndian.Uint64(name))
+		case bucket == string(catalogBucket):
+			if e, ok := parseRow(name, row); ok {
+				c.entries = append(c.entries, e)
+			} else {
 				c.damaged++
-			case len(c.entries) > 0 && n[0] <= c.entries[len(c.entries)-1].id:
-				return fmt.Errorf("%w: catalog out of order", errBrokenFile)
-			default:
-				c.entries = append(c.entries, entry{id: n[0], slot: slot(n[1]), used: n[2], size: uint32(n[3])})
 			}
-			return nil
-		})
-		return c, err
+		}
 	})
+	switch {
+	case c.version > formatVersion:
+		return c, fmt.Errorf("%w (%d; this build reads %d)", ErrNewerFormat, c.version, formatVersion)
+	case err != nil && !errors.Is(err, boltscan.ErrDamaged):
+		return c, err
+	}
+	slices.Sort(records)
+	listed := len(c.entries)
+	c.entries = slices.DeleteFunc(byID(c.entries), func(e entry) bool {
+		_, found := slices.BinarySearch(records, e.id)
+		return !found
+	})
+	c.damaged += int64(listed - len(c.entries))
+	switch {
+	case err != nil:
+		return c, fmt.Errorf("%w: %w", errBrokenFile, err)
+	case c.version == 0:
+		return c, fmt.Errorf("%w: no format version", errBrokenFile)
+	case c.damaged > 0 || len(records) != listed:
+		return c, fmt.Errorf("%w: damaged catalog", errBrokenFile)
+	}
+	return c, nil
 }
 
 // read returns what use makes of e's record, which is intact, and valid only during the call.
@@ -101,6 +128,9 @@ func read[T any](f *file, e entry, use func(record) (T, error)) (T, error) {
 		bucket := tx.Bucket(recordsBucket).Bucket(e.name())
 		if bucket == nil {
 			return none, errBadRecord
+		}
+		if err := f.checkPage(bucket, e); err != nil {
+			return none, err
 		}
 		r := record(bucket.Get(recordKey))
 		if len(r) != int(e.size) || !r.intact() || r.key().slot() != e.slot {
@@ -121,11 +151,18 @@ func (f *file) commit(c change) error {
 	if len(c.removed)+len(c.touched)+len(c.added) == 0 {
 		return nil
 	}
-	return f.update(func(tx *bolt.Tx) error {
+	// A file of version 1 is one of version 2 in which nothing is shared.
+	upgrade := f.version < formatVersion && len(c.added) > 0
+	err := f.update(func(tx *bolt.Tx) error {
+		if upgrade {
+			if err := tx.Bucket(metaBucket).Put(versionKey, seal(formatVersion)); err != nil {
+				return err
+			}
+		}
 		catalog, records := tx.Bucket(catalogBucket), tx.Bucket(recordsBucket)
 		catalog.FillPercent, records.FillPercent = 1, 1 // Both grow only at the end.
 		for _, e := range c.removed {
-			if err := deleteRecord(records, e); err != nil {
+			if err := f.deleteRecord(records, e); err != nil {
 				return err
 			}
 			if err := catalog.Delete(e.name()); err != nil {
@@ -148,20 +185,28 @@ func (f *file) commit(c change) error {
 		}
 		return nil
 	})
+	if err == nil && upgrade {
+		f.version = formatVersion
+	}
+	return err
 }
 
-// deleteRecord first checks the header of the record's page: bbolt would free
-// as many pages as it names, even billions.
-func deleteRecord(records *bolt.Bucket, e entry) error {
-	if bucket := records.Bucket(e.name()); bucket != nil && bucket.Root() != 0 {
-		tx := records.Tx()
-		page, err := tx.Page(int(bucket.Root()))
-		if err != nil || page == nil || page.Type != "leaf" || page.Count != 1 ||
-			page.OverflowCount > int(e.cost())/tx.DB().Info().PageSize {
-			return fmt.Errorf("%w: bad page header", errBrokenFile)
+func (f *file) deleteRecord(records *bolt.Bucket, e entry) error {
+	if bucket := records.Bucket(e.name()); bucket != nil {
+		if err := f.checkPage(bucket, e); err != nil {
+			return err
 		}
 	}
 	return records.DeleteBucket(e.name())
+}
+
+// checkPage looks at the one page of e that opening the file did not. bbolt would
+// follow it in a circle, or free as many pages as it names, even billions.
+func (f *file) checkPage(bucket *bolt.Bucket, e entry) error {
+	if bucket.Root() != 0 && !boltscan.IsLeaf(f.handle, uint64(bucket.Root()), f.pageSize, e.cost()) {
+		return fmt.Errorf("%w: bad page header", errBrokenFile)
+	}
+	return nil
 }
 
 func (f *file) update(body func(*bolt.Tx) error) error {

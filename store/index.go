@@ -14,6 +14,8 @@ type entry struct {
 	slot slot
 	used uint64
 	size uint32 // Of the record.
+	role role
+	body slot // Unless the role is plain.
 }
 
 // cost is the room that e takes in the file. bbolt packs a small record in with
@@ -30,7 +32,8 @@ func (e entry) cost() int64 {
 // An index is the file's catalog in memory, with the changes that the file lacks.
 type index struct {
 	entries map[slot]entry
-	bytes   int64 // The cost of all entries.
+	holders map[slot]slot // From the slot of a body to that of the entry that holds it.
+	bytes   int64         // The cost of all entries.
 	clock   uint64
 	oldest  []entry // Next to be evicted, unless used or removed since they were listed.
 
@@ -39,7 +42,7 @@ type index struct {
 }
 
 func newIndex(size int) index {
-	return index{entries: make(map[slot]entry, size), touched: map[slot]struct{}{}}
+	return index{entries: make(map[slot]entry, size), holders: map[slot]slot{}, touched: map[slot]struct{}{}}
 }
 
 func (x *index) tick() uint64 {
@@ -53,6 +56,9 @@ func (x *index) add(e entry) {
 	x.entries[e.slot] = e
 	x.bytes += e.cost()
 	x.clock = max(x.clock, e.used)
+	if e.role == holder {
+		x.holders[e.body] = e.slot
+	}
 }
 
 // remove takes e out, and tells whether it was still there.
@@ -62,6 +68,9 @@ func (x *index) remove(e entry) bool {
 	}
 	delete(x.entries, e.slot)
 	delete(x.touched, e.slot)
+	if e.role == holder && x.holders[e.body] == e.slot {
+		delete(x.holders, e.body)
+	}
 	x.bytes -= e.cost()
 	x.removed = append(x.removed, e)
 	return true
@@ -76,6 +85,15 @@ func (x *index) use(s slot) (entry, bool) {
 		x.touched[s] = struct{}{}
 	}
 	return e, ok
+}
+
+// useHolder returns the entry that holds a body, and makes it the most recent. It follows
+// each use of a borrower, so that eviction takes the borrowers first and needs no counts.
+func (x *index) useHolder(body slot) (entry, bool) {
+	if s, ok := x.holders[body]; ok {
+		return x.use(s)
+	}
+	return entry{}, false
 }
 
 // evict removes the least recently used entries until the rest cost at most

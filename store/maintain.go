@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 )
@@ -54,7 +55,7 @@ func (s *Store) shrink(size int64, replaceFile func() error) (Report, error) {
 		os.Remove(s.path + brokenSuffix)
 		err := replaceFile()
 		if err == nil {
-			s.writeErr = nil
+			s.noteWrite(nil)
 		}
 		return err
 	})
@@ -83,11 +84,8 @@ func (s *Store) each(ctx context.Context, visit func(Key, []byte) error) error {
 			return errClosed
 		}
 		if stored && f != nil {
-			p, err := read(f, e, func(r record) (put, error) {
-				value, err := r.value()
-				return put{r.key(), value}, err
-			})
-			if err != nil && !s.dropDamaged(f, e, err) {
+			p, err := s.readPut(f, e)
+			if errors.Is(err, errReplaced) {
 				continue
 			}
 			if err == nil {

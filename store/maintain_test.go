@@ -99,6 +99,7 @@ func TestExportAndImport(t *testing.T) {
 	}{
 		{nil, "not a cache export"},
 		{[]byte("#version 450\nvoid main() {}\n"), "not a cache export"},
+		{[]byte("spvd export 2\n"), "newer format"},
 		{data[:len(exportMagic)], "cut short"},
 		{data[:len(data)/2], "cut short"},
 		{flipped, "damaged"},

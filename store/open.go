@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -17,6 +18,7 @@ import (
 // The store's file, and the suffixes of its companions.
 const (
 	fileName     = "cache.db"
+	otherName    = "spvd-cache.db" // In a folder where someone else has taken the first.
 	lockSuffix   = ".lock"
 	newSuffix    = ".new"    // Being written, to be renamed over the file.
 	brokenSuffix = ".broken" // The last file that was set aside.
@@ -40,10 +42,11 @@ func Open(dir string, options Options) (*Store, error) {
 	if options.MaxSize < 0 {
 		return nil, fmt.Errorf("the size cap is negative: %d", options.MaxSize)
 	}
-	path := filepath.Join(dir, fileName)
+	path := choosePath(dir)
 	s := &Store{
 		path:    path,
 		maxSize: cmp.Or(options.MaxSize, DefaultMaxSize),
+		bodyOf:  options.BodyOf,
 		log:     cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 		lock:    flock.New(path + lockSuffix),
 		wake:    make(chan struct{}, 1),
@@ -56,10 +59,30 @@ func Open(dir string, options Options) (*Store, error) {
 		return nil, fmt.Errorf("opening %s: %w", path, err)
 	}
 	if err := s.load(); err != nil {
-		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), s.release())
+		return nil, errors.Join(fmt.Errorf("opening %s: %w", path, err), s.lock.Unlock())
 	}
 	go s.runCommitter()
 	return s, nil
+}
+
+// choosePath returns a path that the store may replace and delete, with all its suffixes.
+// A lock file shows that an earlier run has chosen.
+func choosePath(dir string) string {
+	path, other := filepath.Join(dir, fileName), filepath.Join(dir, otherName)
+	exists := func(path string) bool {
+		_, err := os.Lstat(path)
+		return err == nil
+	}
+	switch {
+	case exists(other + lockSuffix):
+		return other
+	case exists(path+lockSuffix) || !slices.ContainsFunc([]string{path, path + newSuffix, path + brokenSuffix, path + runsSuffix}, exists):
+		return path
+	}
+	if c, _ := readCatalog(path); c.version > 0 { // A store that was copied without its lock.
+		return path
+	}
+	return other
 }
 
 // acquire takes a lock that, unlike bbolt's, outlasts the replacing of the file.
@@ -83,6 +106,13 @@ func (s *Store) release() error {
 
 // load reads the catalog of the file, or starts a new file.
 func (s *Store) load() error {
+	c, err := readCatalog(s.path)
+	missing := errors.Is(err, fs.ErrNotExist)
+	if errors.Is(err, errBrokenFile) {
+		s.broken = err
+	} else if err != nil && !missing {
+		return err
+	}
 	os.Remove(s.path + newSuffix)
 	var crashes int64
 	if info, err := os.Stat(s.path + runsSuffix); err == nil {
@@ -90,45 +120,36 @@ func (s *Store) load() error {
 	}
 	s.countRuns(crashes + 1)
 
-	info, err := os.Stat(s.path)
 	switch {
-	case errors.Is(err, fs.ErrNotExist):
-		return s.rebuild()
-	case err != nil:
-		return err
-	case info.Size() < 4*int64(os.Getpagesize()): // bbolt would format it, or refuse it with a nameless error.
-		err = fmt.Errorf("%w: cut short", errBrokenFile)
+	case missing:
 	case crashes >= crashesBeforeReset:
-		err = fmt.Errorf("%w: %d runs in a row ended abruptly", errBrokenFile, crashes)
-	default:
-		err = s.loadFile()
+		s.broken = fmt.Errorf("%w: %d runs in a row ended abruptly", errBrokenFile, crashes)
+	case s.broken == nil || len(c.entries) > 0:
+		if err = s.loadFile(c); errors.Is(err, errBrokenFile) {
+			s.broken = err
+			break
+		}
+		if s.broken == nil && crashes >= crashesBeforeRebuild {
+			s.broken = errSuspect
+		}
+		return err
 	}
-	if errors.Is(err, errBrokenFile) {
-		s.broken = err
-		return s.rebuild()
-	}
-	if crashes >= crashesBeforeRebuild {
-		s.broken = errSuspect
+	if err = s.rebuild(); err != nil {
+		os.Remove(s.path + runsSuffix)
 	}
 	return err
 }
 
-func (s *Store) loadFile() error {
-	f, err := openFile(s.path, s.growth())
+// loadFile opens a broken file only for reading, until the committer has replaced it.
+func (s *Store) loadFile(c catalog) error {
+	f, err := openFile(s.path, s.growth(), s.broken != nil)
 	if err != nil {
 		return err
 	}
-	c, err := f.catalog()
-	if err != nil {
-		_ = f.close() // The first error is the cause.
-		return err
-	}
-	s.file, s.index = f, newIndex(len(c.entries))
+	f.version = c.version
+	s.file, s.index, s.stats.Damaged = f, newIndex(len(c.entries)), c.damaged
 	for _, e := range c.entries {
 		s.index.add(e)
-	}
-	if s.stats.Damaged = c.damaged; c.damaged > 0 {
-		s.broken = fmt.Errorf("%w: damaged catalog", errBrokenFile)
 	}
 	return nil
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -78,7 +79,7 @@ func (s *Store) writeCopy(entries []entry) (copied []entry, err error) {
 	if err := os.MkdirAll(filepath.Dir(s.path), 0o700); err != nil {
 		return nil, err
 	}
-	f, err := openFile(s.path+newSuffix, 0)
+	f, err := openFile(s.path+newSuffix, 0, false)
 	if err != nil {
 		return nil, err
 	}
@@ -116,12 +117,13 @@ func (s *Store) swap(copied []entry) error {
 	}
 	if errors.Is(s.broken, errBrokenFile) && os.Rename(s.path, s.path+brokenSuffix) == nil {
 		s.stats.SetAside++
+		s.stats.Problem = fmt.Sprintf("%s was replaced, and %d entries saved (%v)", s.path, len(copied), s.broken)
 		s.log.Warn("set a broken cache file aside", "file", s.path+brokenSuffix, "cause", s.broken, "entries_saved", len(copied))
 	}
 	s.file, s.broken = nil, nil
 	err := os.Rename(s.path+newSuffix, s.path)
 	if err == nil {
-		s.file, err = openFile(s.path, s.growth())
+		s.file, err = openFile(s.path, s.growth(), false)
 	}
 	if err != nil {
 		s.index.evict(0)

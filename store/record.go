@@ -29,9 +29,11 @@ const (
 type codec byte
 
 const (
-	codecNone codec = iota // In exports, which are compressed as a whole.
-	codecS2                // On disk, where the time to unpack counts.
-	codecZstd              // On servers, where the size counts.
+	codecNone   codec = iota // In exports, which are compressed as a whole.
+	codecS2                  // On disk, where the time to unpack counts.
+	codecZstd                // On servers, where the size counts.
+	codecHolder              // On disk: see sharing.go.
+	codecBorrower
 )
 
 var errBadRecord = errors.New("damaged entry")
@@ -49,14 +51,20 @@ var (
 )
 
 func newRecord(key Key, value []byte, c codec) record {
-	r := make(record, recordHeader, recordHeader+s2.MaxEncodedLen(len(value)))
+	return packRecord(key, c, nil, value)
+}
+
+// packRecord puts preface, as it is, before the packed value.
+func packRecord(key Key, c codec, preface, value []byte) record {
+	r := make(record, recordHeader, recordHeader+len(preface)+s2.MaxEncodedLen(len(value)))
 	copy(r[keyOffset:], key[:])
 	r[codecOffset] = byte(c)
+	r = append(r, preface...)
 	switch c {
 	case codecNone:
 		r = append(r, value...)
-	case codecS2:
-		r = r[:recordHeader+len(s2.Encode(r[recordHeader:cap(r)], value))]
+	case codecS2, codecHolder, codecBorrower:
+		r = r[:len(r)+len(s2.Encode(r[len(r):cap(r)], value))]
 	case codecZstd:
 		r = zstdEncoder().EncodeAll(value, r)
 	}
@@ -78,11 +86,16 @@ func (r record) value() ([]byte, error) {
 	case codecNone:
 		return bytes.Clone(packed), nil
 	case codecS2:
-		if size, err := s2.DecodedLen(packed); err == nil && size <= MaxValueSize {
-			return s2.Decode(nil, packed)
-		}
+		return unpackS2(packed)
 	case codecZstd:
 		return zstdDecoder().DecodeAll(packed, nil)
 	}
 	return nil, errBadRecord
+}
+
+func unpackS2(packed []byte) ([]byte, error) {
+	if size, err := s2.DecodedLen(packed); err != nil || size > MaxValueSize {
+		return nil, errBadRecord
+	}
+	return s2.Decode(nil, packed)
 }

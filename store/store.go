@@ -33,12 +33,17 @@ var (
 type Options struct {
 	MaxSize int64        // The size cap in bytes. Zero means DefaultMaxSize.
 	Logger  *slog.Logger // Hears of damage and failed writes. Nil discards them.
+
+	// BodyOf returns the end of a value that other values may have too, and that
+	// is then stored once. If it is nil, only values that are equal are.
+	BodyOf func(value []byte) []byte
 }
 
 // Store is a cache in one file, with a size cap and least-recently-used eviction.
 type Store struct {
 	path    string
 	maxSize int64
+	bodyOf  func([]byte) []byte
 	log     *slog.Logger
 	lock    *flock.Flock
 
@@ -46,7 +51,7 @@ type Store struct {
 	stopped chan struct{} // Closed when the committer has ended.
 
 	writing    sync.Mutex // Held by whoever changes the file. Taken before mu.
-	writeErr   error      // Of the last commit. Guarded by writing.
+	writeErr   error      // Of the last commit. Changes only under mu too.
 	nextShrink time.Time  // Guarded by writing.
 
 	mu         sync.Mutex // Not held across transactions.
@@ -67,12 +72,11 @@ type Stats struct {
 	FileSize  int64
 	MaxSize   int64
 	Evictions int64
-	Damaged   int64 // Entries dropped because they could not be read.
-	Dropped   int64 // Values that were put but could not be written.
-	SetAside  int64 // Broken files that were replaced.
+	Damaged   int64  // Entries dropped because they could not be read.
+	Dropped   int64  // Values that were put but could not be written.
+	SetAside  int64  // Broken files that were replaced.
+	Problem   string // Why new values are not kept, or else the last trouble that cost entries.
 }
-
-var errOtherKey = errors.New("another key has the slot")
 
 // Get returns a copy of the value of key, and marks it as recently used.
 func (s *Store) Get(key Key) ([]byte, bool) {
@@ -80,22 +84,19 @@ func (s *Store) Get(key Key) ([]byte, bool) {
 		s.mu.Lock()
 		value, queued := s.queue.values[key]
 		e, stored := s.index.use(key.slot())
+		if stored && e.role == borrower {
+			s.index.useHolder(e.body)
+		}
 		f := s.file
 		s.mu.Unlock()
 		if queued || !stored || f == nil {
 			return bytes.Clone(value), queued
 		}
 
-		value, err := read(f, e, func(r record) ([]byte, error) {
-			if r.key() != key {
-				return nil, errOtherKey
-			}
-			return r.value()
-		})
-		if err == nil {
-			return value, true
-		}
-		if errors.Is(err, errOtherKey) || s.dropDamaged(f, e, err) {
+		p, err := s.readPut(f, e)
+		if err == nil && p.key == key {
+			return p.value, true
+		} else if !errors.Is(err, errReplaced) { // It is damaged, or another key has the slot.
 			return nil, false
 		}
 	}
@@ -153,6 +154,9 @@ func (s *Store) Stats() Stats {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	stats := s.stats
+	if s.writeErr != nil {
+		stats.Problem = "new results are not kept: " + s.writeErr.Error()
+	}
 	stats.Entries = int64(len(s.index.entries))
 	for key := range s.queue.values {
 		if _, stored := s.index.entries[key.slot()]; !stored {

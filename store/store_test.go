@@ -216,6 +216,11 @@ func TestFormatVersion1(t *testing.T) {
 	if report, err := s.Verify(t.Context()); err != nil || report.Kept != 12 || report.Removed != 0 {
 		t.Errorf("verify: %+v, %v", report, err)
 	}
+	fill(t, s, 12, 20)
+	wantHits(t, reopen(t, s), 0, 20, 20)
+	if c, err := readCatalog(s.path); err != nil || c.version != formatVersion {
+		t.Errorf("after a write the version is %d: %v", c.version, err)
+	}
 
 	s = open(t, t.TempDir(), 0)
 	_, err := s.Import(t.Context(), bytes.NewReader(readFile(t, "testdata/v1/export")))

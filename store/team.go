@@ -92,8 +92,8 @@ func RedactURL(url string) string { return remote.Redact(url) }
 // String returns the URL without credentials and parameters.
 func (t *Team) String() string { return t.name }
 
-// blobName holds the format version, so that versions can share a server.
-func blobName(key Key) string { return fmt.Sprintf("v%d/%s", formatVersion, key) }
+// blobName holds the version of the record's layout, so that versions can share a server.
+func blobName(key Key) string { return "v1/" + key.String() }
 
 // Put uploads a copy of value in the background. It never waits: with 64 MiB of
 // uploads pending, or a server that has failed lately, the value is dropped.
