@@ -43,13 +43,16 @@ type Status struct {
 	Dir       string    `json:"dir"`
 	Program   string    `json:"program"`
 	Optimizer string    `json:"optimizer"` // The build's identity, which is part of every key.
-	Remote    string    `json:"remote"`    // The team tier, without credentials.
+	Remote    string    `json:"remote"`    // The team tiers in use, without credentials.
 	Started   time.Time `json:"started"`
 	Workers   int       `json:"workers"`
 	Running   int       `json:"running"` // Jobs on a worker.
 	Queued    int       `json:"queued"`  // Jobs waiting for one.
 
 	Watches []WatchStatus `json:"watches"`
+
+	Memory   int64    `json:"memory"`             // The limit in bytes that the daemon keeps to.
+	Problems []string `json:"problems,omitempty"` // As in Stats.
 }
 
 // Counters add up requests.
@@ -82,6 +85,9 @@ type Stats struct {
 	RemoteSeconds float64  `json:"remote_seconds"`
 	RemoteUploads int64    `json:"remote_uploads"`
 	RemoteProblem string   `json:"remote_problem,omitempty"` // Why the team tier counts as down, if it does.
+	RemoteDropped int64    `json:"remote_dropped"`           // Results that were not uploaded.
+
+	Problems []string `json:"problems,omitempty"` // Trouble with the cache, a line each. None of it fails a build.
 }
 
 // Explanation describes the last request for a file.

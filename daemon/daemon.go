@@ -10,12 +10,9 @@ import (
 	"net"
 	"net/http"
 	"os"
-	"path/filepath"
 	"runtime"
 	"sync"
 	"time"
-
-	"gopkg.in/natefinch/lumberjack.v2"
 
 	"github.com/spvd/spvd/client"
 	"github.com/spvd/spvd/daemon/internal/engine"
@@ -29,7 +26,6 @@ import (
 const (
 	requestGrace = 3 * time.Second  // For requests to finish once the daemon stops.
 	uploadGrace  = 10 * time.Second // For uploads to the team tier, after that.
-	logMegabytes = 4                // Of the log, and of its one predecessor.
 )
 
 var errStopping = errors.New("the daemon is stopping")
@@ -48,25 +44,29 @@ type server struct {
 	events  *events.Hub
 
 	optimizer func(context.Context, []byte, *opt.Config) (*opt.Result, error)
+	memory    int64
 	activity  activity
 
 	stopping    context.Context // Ends when shutdown begins, with the reason as its cause.
 	beginStop   context.CancelCauseFunc
 	stopped     chan struct{}  // Closed once everything is saved and released.
 	stopReplies sync.WaitGroup // Requests to stop, which are answered last.
+	losses      []string       // The uploads that were not made, once stopped is closed.
 }
 
 // Serve runs a daemon until ctx ends, a client stops it, it has been idle for
 // long enough, or a newer build takes over. It saves everything before it returns.
 // The log goes to a file in the cache folder, and also to echo unless that is nil.
 //
-// Serve raises GOMAXPROCS above the number of workers, so that hits never wait for one.
+// Serve raises GOMAXPROCS above the number of workers, so that hits never wait for one,
+// and gives the garbage collector a limit that follows the machine's or the container's.
 func Serve(ctx context.Context, settings *client.Settings, echo io.Writer) error {
 	s, err := newServer(settings)
 	if err != nil {
 		return err
 	}
 	runtime.GOMAXPROCS(max(runtime.GOMAXPROCS(0), s.workers+2))
+	keepToMemory(s.memory)
 	return s.serve(ctx, settings, echo)
 }
 
@@ -75,6 +75,7 @@ func newServer(settings *client.Settings) (_ *server, err error) {
 	if s.options, err = readOptions(settings); err != nil {
 		return nil, err
 	}
+	s.memory = engine.MemoryLimit()
 	s.stopping, s.beginStop = context.WithCancelCause(context.Background())
 	s.build, err = runningBuild()
 	return s, err
@@ -88,15 +89,20 @@ func (s *server) serve(ctx context.Context, settings *client.Settings, echo io.W
 	}
 	defer s.claim.release()
 
-	logFile := &lumberjack.Logger{Filename: filepath.Join(s.dir, "spvd.log"), MaxSize: logMegabytes, MaxBackups: 1}
+	logFile := openLog(s.dir)
 	defer logFile.Close()
 	var logTo io.Writer = logFile
 	if echo != nil {
 		logTo = io.MultiWriter(echo, logFile)
 	}
 	s.log = slog.New(slog.NewTextHandler(logTo, nil))
+	defer func() {
+		if err != nil {
+			slog.New(slog.NewTextHandler(logFile, nil)).Error("failed", "error", err) // The caller tells the terminal.
+		}
+	}()
 
-	if s.store, err = store.Open(s.dir, store.Options{MaxSize: s.maxSize, Logger: s.log}); err != nil {
+	if s.store, err = store.Open(s.dir, store.Options{MaxSize: s.maxSize, Logger: s.log, BodyOf: engine.DataOf}); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.store.Close()) }()
@@ -104,12 +110,16 @@ func (s *server) serve(ctx context.Context, settings *client.Settings, echo io.W
 		return err
 	}
 	defer func() { err = errors.Join(err, s.state.Close()) }()
-	s.engine = engine.New(engine.Options{
+	options := engine.Options{
 		Dir: s.dir, Store: s.store, State: s.state, Log: s.log, Optimizer: s.optimizer, Identity: s.build.identity,
-		Workers: s.workers, JobTimeout: s.jobTimeout, TeamWait: s.remoteWait,
-	})
+		Workers: s.workers, JobTimeout: s.jobTimeout, TeamWait: s.remoteWait, Memory: s.memory,
+	}
+	if canIsolate() {
+		options.Isolated = s.optimizeIsolated
+	}
+	s.engine = engine.New(options)
 	defer s.closeEngine()
-	if s.ownTeam, err = s.engine.Team(s.remote); err != nil {
+	if s.ownTeam, err = s.engine.Team(s.remote, client.TeamVariables(s.remote)); err != nil {
 		return err
 	}
 	return s.run(ctx)
@@ -174,7 +184,7 @@ func (s *server) keepHouse(ctx context.Context) {
 func (s *server) closeEngine() {
 	ctx, cancel := context.WithTimeout(context.Background(), uploadGrace)
 	defer cancel()
-	s.engine.Close(ctx)
+	s.losses = s.engine.Close(ctx)
 }
 
 // activity tells how long the daemon has had nothing to do.

@@ -1,7 +1,6 @@
 package daemon
 
 import (
-	"context"
 	"fmt"
 	"math"
 	"runtime"
@@ -93,9 +92,6 @@ func parseRemote(url string) (string, error) {
 	if url == "" {
 		return "", nil
 	}
-	team, err := store.OpenTeam(url, store.TeamOptions{})
-	if err != nil {
-		return "", err
-	}
-	return url, team.Close(context.Background())
+	_, err := store.TeamName(url)
+	return url, err
 }

@@ -7,6 +7,7 @@ import (
 	"io"
 	"net/http"
 	"strconv"
+	"strings"
 
 	"github.com/spvd/spvd/client"
 	"github.com/spvd/spvd/daemon/internal/engine"
@@ -27,6 +28,7 @@ func (s *server) routes() http.Handler {
 	mux.Handle("GET /v1/events", s.forAnyBuild(s.serveEvents))
 
 	mux.Handle("GET /v1/explain", s.forAnyBuild(s.serveExplain))
+	mux.Handle("GET /v1/uploads", s.forAnyBuild(s.serveUploads))
 	mux.Handle("POST /v1/cache/verify", s.forAnyBuild(s.serveVerify))
 	mux.Handle("POST /v1/cache/trim", s.forAnyBuild(s.serveTrim))
 	mux.Handle("POST /v1/cache/clear", s.forAnyBuild(s.serveClear))
@@ -61,29 +63,8 @@ func (s *server) forOwnBuild(serve handler) handler {
 		if err := s.admitBuild(r); err != nil {
 			return err
 		}
-		return serve(w, r)
+		return s.withMeteredBody(w, r, serve)
 	})
-}
-
-// teamOf returns the team tier that the client of r has named. One that says
-// nothing, as curl does, may read from the daemon's own, but sends it no shader.
-func (s *server) teamOf(w http.ResponseWriter, r *http.Request) engine.Team {
-	url, err := strconv.Unquote(r.Header.Get("Spvd-Remote"))
-	if err != nil {
-		return s.ownTeam.ReadOnly()
-	}
-	team, err := s.engine.Team(url)
-	if err != nil {
-		notify(w, err.Error())
-	}
-	return team
-}
-
-// passOnTeamWarning tells one client of each outage of its team tier.
-func (s *server) passOnTeamWarning(w http.ResponseWriter, team engine.Team) {
-	if warning := s.engine.TeamWarning(team); warning != "" {
-		notify(w, warning)
-	}
 }
 
 // notify gives the client one line to pass on to its user.
@@ -102,7 +83,11 @@ func (s *server) serveStop(w http.ResponseWriter, _ *http.Request) error {
 	defer conn.Close()
 	s.stop(errors.New("a client asked"))
 	<-s.stopped
-	_, _ = io.WriteString(conn, "HTTP/1.1 204 No Content\r\nConnection: close\r\n\r\n")
+	reply := "HTTP/1.1 204 No Content\r\nConnection: close\r\n"
+	if len(s.losses) > 0 {
+		reply += "Spvd-Notice: " + strconv.Quote(strings.Join(s.losses, "; ")) + "\r\n"
+	}
+	_, _ = io.WriteString(conn, reply+"\r\n")
 	return nil
 }
 

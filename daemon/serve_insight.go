@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"os"
+	"strings"
 
 	"github.com/spvd/spvd/client"
 )
@@ -15,7 +16,7 @@ func (s *server) serveStatus(w http.ResponseWriter, _ *http.Request) error {
 	}
 	status.Running, status.Queued = s.engine.Load()
 	status.Watches = s.watches.Status()
-	status.Remote = s.ownTeam.Place
+	status.Remote, status.Memory, status.Problems = strings.Join(s.engine.TeamNames(), ", "), s.memory, s.engine.Stats().Problems
 	return replyJSON(w, status)
 }
 
@@ -45,11 +46,13 @@ func (s *server) serveMetrics(w http.ResponseWriter, _ *http.Request) error {
 		{"compile_seconds_total", "counter", "Time spent compiling.", stats.CompileSeconds},
 		{"evictions_total", "counter", "Entries removed to stay under the size cap.", float64(stats.Evictions)},
 		{"remote_uploads_total", "counter", "Results sent to the team tier.", float64(stats.RemoteUploads)},
+		{"remote_dropped_total", "counter", "Results that could not be sent there.", float64(stats.RemoteDropped)},
 		{"remote_errors_total", "counter", "Failed requests to the team tier.", float64(stats.RemoteErrors)},
 		{"remote_seconds_total", "counter", "Time spent waiting for the team tier.", stats.RemoteSeconds},
 		{"cache_entries", "gauge", "Results in the local cache.", float64(stats.Entries)},
 		{"cache_bytes", "gauge", "Room that they take.", float64(stats.Bytes)},
 		{"cache_max_bytes", "gauge", "The size cap.", float64(stats.MaxBytes)},
+		{"problems", "gauge", "Lines of trouble that spvd stats shows.", float64(len(stats.Problems))},
 		{"jobs_running", "gauge", "Jobs on a worker.", float64(running)},
 		{"jobs_queued", "gauge", "Jobs waiting for a worker.", float64(queued)},
 	} {

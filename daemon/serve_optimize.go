@@ -175,17 +175,3 @@ func readQuery(r *http.Request, known ...string) (url.Values, error) {
 	}
 	return query, nil
 }
-
-func readBody(w http.ResponseWriter, r *http.Request, body *bytes.Buffer, limit int64) ([]byte, error) {
-	if r.ContentLength <= limit {
-		body.Reset()
-		body.Grow(int(r.ContentLength) + bytes.MinRead)
-		_, err := body.ReadFrom(http.MaxBytesReader(w, r.Body, limit))
-		if err == nil {
-			return body.Bytes(), nil
-		} else if _, tooLarge := errors.AsType[*http.MaxBytesError](err); !tooLarge {
-			return nil, refuse(http.StatusBadRequest, err)
-		}
-	}
-	return nil, refuse(http.StatusRequestEntityTooLarge, fmt.Errorf("larger than the limit of %d MiB", limit>>20))
-}

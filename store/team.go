@@ -26,17 +26,18 @@ const (
 
 // TeamOptions are the settings of a Team. The zero value is valid.
 type TeamOptions struct {
-	ReadOnly bool         // Upload nothing. The URL can ask for that too.
-	Logger   *slog.Logger // Hears when the server fails and recovers. Nil discards that.
+	ReadOnly bool                // Upload nothing. The URL can ask for that too.
+	Logger   *slog.Logger        // Hears when the server fails and recovers. Nil discards that.
+	Getenv   func(string) string // Gives S3's variables, such as AWS_PROFILE. Nil means os.Getenv.
 }
 
 // Team is a cache on a server that several machines share. A server that is
 // dead, slow, full or closed to us costs misses, and little time.
 type Team struct {
-	server   remote.Server
-	name     string
-	readOnly bool
-	log      *slog.Logger
+	server      remote.Server
+	name, place string
+	readOnly    bool
+	log         *slog.Logger
 
 	ctx       context.Context // Of all requests, which outlive the calls that make them.
 	cancel    context.CancelFunc
@@ -48,6 +49,7 @@ type Team struct {
 	pace          pace
 	uploadBytes   int64
 	warning       string
+	lastCause     string // Of a failure, which may be over.
 	closed        bool
 	stats         TeamStats
 }
@@ -60,6 +62,7 @@ type TeamStats struct {
 	Errors  int64         // Failed requests and damaged values.
 	Uploads int64         // Finished uploads.
 	Dropped int64         // Uploads that were given up.
+	Pending int64         // Uploads that are neither.
 	Waited  time.Duration // The time that callers spent in look-ups.
 	Problem string        // Why the server counts as failed, if it does.
 }
@@ -68,14 +71,18 @@ type TeamStats struct {
 // parameters docs/team-cache.md describes. It connects only when first used.
 // No error, log line or warning of a Team shows a credential.
 func OpenTeam(url string, options TeamOptions) (*Team, error) {
-	server, readOnly, err := remote.Open(url, maxRecordSize)
+	if options.Getenv == nil {
+		options.Getenv = os.Getenv
+	}
+	server, address, err := remote.Open(url, options.Getenv, maxRecordSize)
 	if err != nil {
-		return nil, fmt.Errorf("team cache %s: %w", RedactURL(url), err)
+		return nil, fmt.Errorf("the team cache's URL: %w", err)
 	}
 	t := &Team{
 		server:   server,
-		name:     RedactURL(url),
-		readOnly: readOnly || options.ReadOnly,
+		name:     address.Name,
+		place:    address.Place,
+		readOnly: address.ReadOnly || options.ReadOnly,
 		log:      cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 		uploads:  make(chan put, maxUploads),
 	}
@@ -86,8 +93,17 @@ func OpenTeam(url string, options TeamOptions) (*Team, error) {
 	return t, nil
 }
 
-// RedactURL returns a team tier's URL, valid or not, without credentials and parameters.
-func RedactURL(url string) string { return remote.Redact(url) }
+// TeamName returns what String would for the team at url, or the error that OpenTeam would.
+func TeamName(url string) (string, error) {
+	server, address, err := remote.Open(url, os.Getenv, maxRecordSize)
+	if err != nil {
+		return "", err
+	}
+	return address.Name, server.Close()
+}
+
+// Place holds no credential, and is equal for teams that make the same use of the same server.
+func (t *Team) Place() string { return t.place }
 
 // String returns the URL without credentials and parameters.
 func (t *Team) String() string { return t.name }
@@ -109,6 +125,7 @@ func (t *Team) Put(key Key, value []byte) {
 		return
 	}
 	t.uploadBytes += p.weight()
+	t.stats.Pending++
 	t.uploads <- p
 }
 
@@ -117,6 +134,7 @@ func (t *Team) runUploader() {
 		uploaded := t.upload(p)
 		t.mu.Lock()
 		t.uploadBytes -= p.weight()
+		t.stats.Pending--
 		if uploaded {
 			t.stats.Uploads++
 		} else {
@@ -164,6 +182,7 @@ func (t *Team) noteOutcome(b *breaker, err error) {
 	case err != nil:
 		t.stats.Errors++
 		b.fail(err, time.Now())
+		t.lastCause = b.cause
 		if wasWell {
 			t.warning = fmt.Sprintf("team cache %s: %s; going on without it for now", t.name, t.problem())
 			t.log.Warn("the team cache failed", "remote", t.name, "error", t.problem())
@@ -201,6 +220,37 @@ func (t *Team) Stats() TeamStats {
 	stats := t.stats
 	stats.Problem = t.problem()
 	return stats
+}
+
+// AwaitUpload returns once it is known whether the server takes uploads: one has
+// ended, or none is pending. It returns a line for the user if the server is failing.
+func (t *Team) AwaitUpload(ctx context.Context) (trouble string) {
+	before := t.Stats()
+	for tick := time.Tick(time.Millisecond); ; {
+		now := t.Stats()
+		if now.Problem != "" {
+			return cmp.Or(t.Losses(), fmt.Sprintf("team cache %s: %s", t.name, now.Problem))
+		} else if now.Pending == 0 || now.Uploads > before.Uploads {
+			return ""
+		}
+		select {
+		case <-tick:
+		case <-ctx.Done():
+			return ""
+		}
+	}
+}
+
+// Losses returns a line for the user if any value that was put has not been uploaded, and otherwise "".
+func (t *Team) Losses() string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	lost := t.stats.Dropped + t.stats.Pending
+	if lost == 0 {
+		return ""
+	}
+	return fmt.Sprintf("team cache %s: %d of %d results were not uploaded: %s",
+		t.name, lost, lost+t.stats.Uploads, cmp.Or(t.lastCause, "the server did not keep up"))
 }
 
 // Close finishes the pending uploads, or as many as it can until ctx ends.

@@ -248,7 +248,7 @@ func TestBadURLs(t *testing.T) {
 		"redis://:12#" + secret + "@127.0.0.1":                 "percent-encode",
 		"redis://:" + secret + "%zz@127.0.0.1":                 "percent-encode",
 		"redis://127.0.0.1?password=x@" + secret:               "percent-encode",
-		"redis://127.0.0.1?password=" + secret:                 `unknown parameter "password"`,
+		"redis://127.0.0.1?password=" + secret:                 "unknown parameter",
 		"redis://:" + secret + "@127.0.0.1/cache":              "database number",
 		"redis://127.0.0.1?expiry=soon":                        "expiry must be",
 		"redis://127.0.0.1?readonly=perhaps":                   "readonly must be",
@@ -257,7 +257,18 @@ func TestBadURLs(t *testing.T) {
 		"s3:///prefix?" + endpoint:                             "expected redis://",
 		"s3://id:" + secret + "@bucket?" + endpoint:            "AWS_SECRET_ACCESS_KEY",
 		"s3://bucket?endpoint=127.0.0.1:1":                     "endpoint must be",
-		"s3://bucket?" + endpoint + "&token=" + secret + "&b=": `unknown parameter "b"`,
+		"s3://bucket?" + endpoint + "&token=" + secret + "&b=": "unknown parameter",
+		"redis://127.0.0.1:1,password=" + secret + ",ssl=True": "not a valid URL",
+		"redis://127.0.0.1,password=" + secret:                 "expected redis://",
+		"redis://:" + secret:                                   "not a valid URL",
+		"redis://:" + secret + "%40127.0.0.1":                  "not a valid URL",
+		"redis://127.0.0.1/" + secret:                          "database number",
+		"redis://127.0.0.1?" + secret:                          "unknown parameter",
+		"redis://127.0.0.1#" + secret:                          "not a valid URL",
+		"rediss://127.0.0.1?ca=" + secret:                      "cannot be read",
+		secret + "://127.0.0.1":                                "expected redis://",
+		secret:                                                 "expected redis://",
+		"s3://bucket?endpoint=http://127.0.0.1,key=" + secret:  "endpoint must be",
 	} {
 		_, err := OpenTeam(url, TeamOptions{})
 		if err == nil || !strings.Contains(err.Error(), want) {

@@ -3,8 +3,10 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -43,34 +45,48 @@ func statsCommand() *cobra.Command {
 func printStats(stats *client.Stats) error {
 	var t table
 	now, ever := stats.Counters, stats.Lifetime
+	counts := func(name string, now, ever int64) { t.row(name, humanize.Comma(now), humanize.Comma(ever)) }
 	t.row("", "this daemon", "lifetime")
-	t.row("hits", humanize.Comma(now.Hits), humanize.Comma(ever.Hits))
-	t.row("remote hits", humanize.Comma(now.RemoteHits), humanize.Comma(ever.RemoteHits))
-	t.row("misses", humanize.Comma(now.Misses), humanize.Comma(ever.Misses))
-	t.row("failures", humanize.Comma(now.Failures), humanize.Comma(ever.Failures))
-	t.row("hit rate", hitRate(now), hitRate(ever))
+	counts("hits", now.Hits, ever.Hits)
+	counts("remote hits", now.RemoteHits, ever.RemoteHits)
+	counts("misses", now.Misses, ever.Misses)
+	counts("failures", now.Failures, ever.Failures)
+	t.row("hit rate", hitRate(now.Hits+now.RemoteHits, now.Misses), hitRate(ever.Hits+ever.RemoteHits, ever.Misses))
 	t.row("time optimizing", seconds(now.OptimizeSeconds), seconds(ever.OptimizeSeconds))
+	if ever.CompileHits+ever.CompileRemoteHits+ever.CompileMisses+ever.CompileFailures+ever.CompileBypassed > 0 {
+		counts("compile hits", now.CompileHits, ever.CompileHits)
+		counts("compile remote hits", now.CompileRemoteHits, ever.CompileRemoteHits)
+		counts("compile misses", now.CompileMisses, ever.CompileMisses)
+		counts("compile failures", now.CompileFailures, ever.CompileFailures)
+		counts("compiles bypassed", now.CompileBypassed, ever.CompileBypassed)
+		for _, reason := range slices.Sorted(maps.Keys(ever.BypassReasons)) {
+			counts("  "+reason, now.BypassReasons[reason], ever.BypassReasons[reason])
+		}
+		t.row("compile hit rate",
+			hitRate(now.CompileHits+now.CompileRemoteHits, now.CompileMisses), hitRate(ever.CompileHits+ever.CompileRemoteHits, ever.CompileMisses))
+		t.row("time compiling", seconds(now.CompileSeconds), seconds(ever.CompileSeconds))
+	}
 	t.row("time saved", seconds(now.SavedSeconds), seconds(ever.SavedSeconds))
 	t.row("evictions", humanize.Comma(stats.Evictions))
 	if stats.RemoteSeconds > 0 || stats.RemoteErrors > 0 || stats.RemoteUploads > 0 {
 		t.row("remote uploads", humanize.Comma(stats.RemoteUploads))
+		t.row("not uploaded", humanize.Comma(stats.RemoteDropped))
 		t.row("remote errors", humanize.Comma(stats.RemoteErrors))
 		t.row("remote time", seconds(stats.RemoteSeconds))
 	}
-	if stats.RemoteProblem != "" {
-		t.row("remote problem", stats.RemoteProblem)
-	}
 	t.row("entries", humanize.Comma(stats.Entries))
 	t.row("size", humanize.IBytes(uint64(stats.Bytes))+" of "+humanize.IBytes(uint64(stats.MaxBytes)))
+	for _, problem := range stats.Problems {
+		t.row("problem", problem)
+	}
 	return t.print()
 }
 
-func hitRate(c client.Counters) string {
-	hits := c.Hits + c.RemoteHits
-	if hits+c.Misses == 0 {
+func hitRate(hits, misses int64) string {
+	if hits+misses == 0 {
 		return "-"
 	}
-	return fmt.Sprintf("%.1f%%", 100*float64(hits)/float64(hits+c.Misses))
+	return fmt.Sprintf("%.1f%%", 100*float64(hits)/float64(hits+misses))
 }
 
 func seconds(count float64) string {
@@ -112,6 +128,15 @@ func printExplanation(e *client.Explanation) error {
 	var t table
 	t.row("file", e.Path)
 	t.row("asked", humanize.Time(e.Time))
+	if e.Step == "compile" {
+		if len(e.Flags) > 0 {
+			t.row("command", strings.Join(e.Flags, " "))
+		}
+		t.row("compile "+cmp.Or(string(e.Cache), "failed"), e.Reason)
+		if e = e.Then; e == nil {
+			return t.print()
+		}
+	}
 	t.row("flags", cmp.Or(strings.Join(e.Flags, " "), "none"))
 	t.row(cmp.Or(string(e.Cache), "failed"), e.Reason)
 	if e.Cache != "" {
@@ -144,7 +169,7 @@ A daemon that is running keeps the settings that it started with.`,
 				return err
 			}
 			if settings.Remote.Value != "" {
-				settings.Remote.Value = store.RedactURL(settings.Remote.Value)
+				settings.Remote.Value, _ = store.TeamName(settings.Remote.Value)
 			}
 			if asJSON {
 				return printJSON(settings.All())

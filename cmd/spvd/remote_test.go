@@ -52,8 +52,8 @@ func TestTeamTierFeedsAnEmptyCache(t *testing.T) {
 	shown := s.run("spvd", "status", "--json") + s.run("spvd", "config") + s.run("spvd", "stats")
 	s.env = nil
 	shown += s.optimize("spvd-opt", 0) + string(s.read(filepath.Join(s.cache, "spvd.log")))
-	if strings.Contains(shown, redisPassword) || !strings.Contains(shown, "SPVD_REMOTE differs from the running daemon's, which uses redis://") {
-		t.Errorf("want a notice of the other team tier, and no password:\n%s", shown)
+	if strings.Contains(shown, redisPassword) || !strings.Contains(shown, "redis://127.0.0.1") {
+		t.Errorf("want the team tier, and no password:\n%s", shown)
 	}
 }
 

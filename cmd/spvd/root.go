@@ -117,9 +117,10 @@ func connect(cmd *cobra.Command) (*client.Client, error) {
 		return nil, err
 	}
 	self, err := os.Executable()
-	notify := func(message string) { cli.Printf(os.Stderr, "spvd: warning: %s", message) }
 	return &client.Client{Settings: settings, Program: self, Notify: notify}, err
 }
+
+func notify(message string) { cli.Printf(os.Stderr, "spvd: warning: %s", message) }
 
 func printJSON(value any) error {
 	encoder := json.NewEncoder(os.Stdout)

@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
 	"github.com/spvd/spvd/client"
@@ -16,7 +17,7 @@ import (
 )
 
 func serveCommand() *cobra.Command {
-	var background bool
+	var background, oneJob bool
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the daemon in the foreground",
@@ -24,6 +25,9 @@ func serveCommand() *cobra.Command {
 Other commands start one in the background when they need it.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if oneJob {
+				return daemon.ServeOneJob(os.Stdin, os.Stdout)
+			}
 			settings, err := loadSettings(cmd)
 			if err != nil {
 				return err
@@ -44,6 +48,8 @@ Other commands start one in the background when they need it.`,
 	flags := cmd.Flags()
 	flags.BoolVar(&background, "background", false, "run as a client would start it")
 	flags.Lookup("background").Hidden = true
+	flags.BoolVar(&oneJob, "one-job", false, "optimize one module for the daemon that started this process")
+	flags.Lookup("one-job").Hidden = true
 	// The team tier has no flag: its URL may hold a password, and anyone can read a command line.
 	for name, usage := range map[string]string{
 		"dir":          "keep the cache in the folder `DIR`",
@@ -101,8 +107,12 @@ func printStatus(status *client.Status) error {
 	}
 	t.row("running for", time.Since(status.Started).Round(time.Second).String())
 	t.row("workers", fmt.Sprintf("%d, with %d jobs running and %d queued", status.Workers, status.Running, status.Queued))
+	t.row("memory limit", humanize.IBytes(uint64(status.Memory)))
 	for _, watch := range status.Watches {
 		t.row("watch", describeWatch(watch))
+	}
+	for _, problem := range status.Problems {
+		t.row("problem", problem)
 	}
 	return t.print()
 }
@@ -125,5 +135,5 @@ func stopCommand() *cobra.Command {
 // connectToAny returns a client for a daemon that is already running, whose own settings count.
 func connectToAny(cmd *cobra.Command) (*client.Client, error) {
 	settings, err := loadSettings(cmd)
-	return &client.Client{Settings: settings}, err
+	return &client.Client{Settings: settings, Notify: notify}, err
 }

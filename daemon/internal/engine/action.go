@@ -35,7 +35,8 @@ type Action struct {
 	Time    time.Duration // What computing is likely to take, and so how long a team tier may.
 	Memory  int64         // What it is likely to need, in bytes.
 
-	input     []byte // The module to optimize, of which the key may cover only the essence.
+	input     []byte                                // The module to optimize, of which the key may cover only the essence.
+	isolated  func(context.Context) (Output, error) // Compute in a process of its own. It may be nil.
 	key       store.Key
 	askedTeam bool   // Whether Prefetch has asked the team tier,
 	fromTeam  []byte // and what that had.

@@ -8,6 +8,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync/atomic"
 	"time"
 
 	"github.com/spvd/spvd/client"
@@ -18,8 +19,8 @@ import (
 
 // The errors that are the engine's own wrap one of these. Any other is the action's.
 var (
-	ErrBusy    = errors.New("its queue is full") // The caller may do the work itself, or ask again.
-	ErrTimeout = errors.New("not done")          // Another try may succeed.
+	ErrBusy    = errors.New("it is busy") // The caller may do the work itself, or ask again.
+	ErrTimeout = errors.New("not done")   // Another try may succeed.
 	ErrCrashed = errors.New("crashed")
 )
 
@@ -36,10 +37,12 @@ type Options struct {
 	Workers    int
 	JobTimeout time.Duration // Zero for none.
 	TeamWait   time.Duration // The longest wait for a team tier, or AutoWait.
-	Memory     int64         // The budget in bytes. Zero follows the machine's or container's limit.
+	Memory     int64         // The bytes that the daemon and its workers may take: see MemoryLimit.
 
 	Optimizer func(context.Context, []byte, *opt.Config) (*opt.Result, error)
 	Identity  string // Of the optimizer: equal for builds that give equal results.
+	// Isolated is Optimizer in a process of its own, whose death is an ErrCrashed. It may be nil.
+	Isolated func(ctx context.Context, module []byte, config *opt.Config, flags []string) (*opt.Result, error)
 }
 
 // AutoWait lets a team tier take as long as computing is likely to.
@@ -55,25 +58,29 @@ type Engine struct {
 	scheduler scheduler
 	history   *history
 	pace      pace
+	running   running
+	suspects  map[store.Key]bool // Modules that may have killed an earlier daemon. It never changes.
+	troubles  troubles
+
+	requestBytes atomic.Int64
 }
 
 // New returns an engine, which the caller closes before the store and the state.
 func New(options Options) *Engine {
 	e := &Engine{options: options, store: options.Store, log: options.Log}
-	e.teams.log = e.log
 	e.flights.byKey = map[store.Key]*flight{}
-	e.scheduler.slots, e.scheduler.budget = options.Workers, options.Memory
-	if options.Memory == 0 {
-		e.scheduler.budget = memoryLimit() / 2
-	}
+	e.scheduler.slots, e.scheduler.budget = options.Workers, options.Memory/jobShare
+	e.loadSuspects()
 	e.history = loadHistory(options.Dir, options.State, e.log)
 	return e
 }
 
 // Close saves the history, and finishes uploads until ctx ends.
-func (e *Engine) Close(ctx context.Context) {
+// It returns a line for each team tier that has not got all of them.
+func (e *Engine) Close(ctx context.Context) (losses []string) {
+	e.running.close()
 	e.SaveHistory()
-	e.teams.close(ctx)
+	return e.closeTeams(ctx)
 }
 
 // Caller says who wants a result.

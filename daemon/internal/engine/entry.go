@@ -22,6 +22,12 @@ func encodeHead(kind Kind, output Output) []byte {
 
 var newline = []byte("\n")
 
+// DataOf returns the part of an entry that the store keeps once for all entries that have it.
+func DataOf(entry []byte) []byte {
+	lines := bytes.SplitN(entry, newline, 3)
+	return lines[len(lines)-1]
+}
+
 func decodeEntry(value []byte) (Kind, Output, bool) {
 	lines := bytes.SplitN(value, newline, 3)
 	var head entryHead

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -12,10 +13,11 @@ import (
 
 // Stats returns the counters, and the figures of the store and the team tiers.
 func (e *Engine) Stats() client.Stats {
-	local := e.store.Stats()
-	stats := client.Stats{Entries: local.Entries, Bytes: local.Bytes, MaxBytes: local.MaxSize, Evictions: local.Evictions}
+	stats, local := e.teams.stats(), e.store.Stats()
+	stats.Entries, stats.Bytes, stats.MaxBytes, stats.Evictions = local.Entries, local.Bytes, local.MaxSize, local.Evictions
 	stats.Counters, stats.Lifetime = e.history.counters()
-	e.teams.addTo(&stats)
+	stats.Problems = slices.Concat(stats.Problems, []string{local.Problem, e.options.State.Problem}, e.troubles.list())
+	stats.Problems = slices.DeleteFunc(stats.Problems, func(line string) bool { return line == "" })
 	return stats
 }
 

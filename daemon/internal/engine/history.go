@@ -71,7 +71,7 @@ func loadHistory(dir string, st *state.State, log *slog.Logger) *history {
 // SaveHistory writes what has changed in the history. Nothing but insight is lost without it.
 func (e *Engine) SaveHistory() {
 	if err := e.history.state.Save(e.history.changes()...); err != nil {
-		e.log.Warn("cannot save the history", "error", err)
+		e.noteTrouble("cannot save the state: " + err.Error())
 	}
 }
 

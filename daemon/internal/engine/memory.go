@@ -1,9 +1,31 @@
 package engine
 
-import "sync"
+import (
+	"fmt"
+	"math"
+	"runtime/debug"
+	"sync"
 
-// Reserve takes bytes out of the memory budget until release is called, as for
-// a resident worker process. It takes nothing, and returns false, if they do not fit.
+	"github.com/KimMachineGun/automemlimit/memlimit"
+)
+
+// MemoryLimit returns the least of the machine's memory, the container's limit, "ulimit -d" and GOMEMLIMIT.
+func MemoryLimit() int64 {
+	limit := uint64(debug.SetMemoryLimit(-1))
+	for _, source := range []memlimit.Provider{memlimit.FromSystem, memlimit.FromCgroup, processLimit} {
+		if bytes, err := source(); err == nil {
+			limit = min(limit, bytes)
+		}
+	}
+	return int64(min(limit, math.MaxInt64))
+}
+
+// Of the limit, half is for jobs and resident workers and a quarter for requests,
+// so that neither starves the other. The rest is for the store's queue and for garbage.
+const jobShare, requestShare = 2, 4
+
+// Reserve takes bytes out of the jobs' memory until release is called, as for a
+// resident worker process. It takes nothing, and returns false, if they do not fit.
 func (e *Engine) Reserve(bytes int64) (release func(), ok bool) {
 	s := &e.scheduler
 	s.mu.Lock()
@@ -20,4 +42,15 @@ func (e *Engine) Reserve(bytes int64) (release func(), ok bool) {
 	}), true
 }
 
-func memoryLimit() int64 { return 8 << 30 }
+// Hold counts bytes that a request has brought, until they are given to Release. If they do not
+// fit it fails with ErrBusy: requests that waited for each other's memory might wait for ever.
+func (e *Engine) Hold(bytes int64) error {
+	if budget := e.options.Memory / requestShare; e.requestBytes.Add(bytes) > budget {
+		e.Release(bytes)
+		return fmt.Errorf("%w: requests may hold %d MiB of memory", ErrBusy, budget>>20)
+	}
+	return nil
+}
+
+// Release undoes Hold.
+func (e *Engine) Release(bytes int64) { e.requestBytes.Add(-bytes) }

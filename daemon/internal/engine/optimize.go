@@ -24,28 +24,38 @@ func (e *Engine) Optimize(ctx context.Context, who Caller, module []byte, config
 // Optimization returns the action that Optimize does.
 func (e *Engine) Optimization(module []byte, config *opt.Config, flags []string) *Action {
 	const memoryPerByte = 40
-	return &Action{
+	a := &Action{
 		Kind: optimizeKind,
 		Parts: []Part{
 			{Name: contentPart, Data: config.Essence(module)},
 			{Name: flagsPart, Data: []byte(config.String()), Shown: strings.Join(flags, " ")},
 			{Name: optimizerPart, Data: []byte(e.options.Identity), Shown: e.options.Identity},
 		},
-		Flags:   flags,
-		Compute: func(ctx context.Context) (Output, error) { return e.optimize(ctx, module, config) },
-		Time:    e.pace.estimate(len(module)),
-		Memory:  memoryPerByte * int64(len(module)),
-		input:   module,
+		Flags:  flags,
+		Time:   e.pace.estimate(len(module)),
+		Memory: memoryPerByte * int64(len(module)),
+		input:  module,
 	}
+	a.Compute = func(ctx context.Context) (Output, error) {
+		began := time.Now()
+		result, err := e.options.Optimizer(ctx, module, config)
+		if err == nil {
+			e.pace.observe(len(module), time.Since(began))
+		}
+		return outputOf(result, err)
+	}
+	if e.options.Isolated != nil {
+		a.isolated = func(ctx context.Context) (Output, error) {
+			return outputOf(e.options.Isolated(ctx, module, config, flags))
+		}
+	}
+	return a
 }
 
-func (e *Engine) optimize(ctx context.Context, module []byte, config *opt.Config) (Output, error) {
-	began := time.Now()
-	result, err := e.options.Optimizer(ctx, module, config)
+func outputOf(result *opt.Result, err error) (Output, error) {
 	if err != nil {
 		return Output{}, err
 	}
-	e.pace.observe(len(module), time.Since(began))
 	effects := make([]client.PassEffect, len(result.Passes))
 	for i, pass := range result.Passes {
 		effects[i] = client.PassEffect{Name: pass.Name, Removed: pass.Removed}

@@ -39,7 +39,7 @@ func (e *Engine) local(a *Action) (Result, bool) {
 
 func (e *Engine) remote(ctx context.Context, who Caller, a *Action) (Result, bool) {
 	value := a.fromTeam
-	if tier := e.teams.tier(who.Team); tier != nil && !a.askedTeam {
+	if tier := e.tier(who.Team); tier != nil && !a.askedTeam {
 		value, _ = tier.Get(ctx, a.Key(), e.teamWait(a.Time))
 	}
 	kind, output, ok := decodeEntry(value)
@@ -52,7 +52,7 @@ func (e *Engine) remote(ctx context.Context, who Caller, a *Action) (Result, boo
 
 // Prefetch asks a team tier for many actions at once, so that Do need not ask for each.
 func (e *Engine) Prefetch(ctx context.Context, team Team, actions []*Action) {
-	tier := e.teams.tier(team)
+	tier := e.tier(team)
 	if tier == nil || len(actions) == 0 {
 		return
 	}
@@ -83,9 +83,25 @@ func (e *Engine) keep(who Caller, a *Action, output Output) Result {
 }
 
 func (e *Engine) upload(team Team, kind Kind, result Result) {
-	if tier := e.teams.tier(team); tier != nil && !team.readOnly {
+	if tier := e.tier(team); tier != nil && !team.readOnly {
 		tier.Put(result.Key, append(encodeHead(kind, result.Output), result.Data...))
 	}
+}
+
+// run keeps what could kill the daemon out of its process.
+func (e *Engine) run(ctx context.Context, who Caller, a *Action) (Output, error) {
+	if a.Kind.Name != Optimizing { // A compiler has a process of its own anyway.
+		return a.Compute(ctx)
+	}
+	if a.isolated == nil || !e.suspects[a.Key()] && a.Memory <= e.scheduler.budget {
+		defer e.running.note(a.Key(), who.Path)()
+		return a.Compute(ctx)
+	}
+	output, err := a.isolated(ctx)
+	if errors.Is(err, ErrCrashed) && ctx.Err() == nil {
+		e.noteTrouble(cmp.Or(who.Path, "a module") + ": " + err.Error())
+	}
+	return output, err
 }
 
 // compute runs a in a slot. Neither a panic nor an endless loop there keeps the slot.
@@ -111,7 +127,7 @@ func (e *Engine) compute(ctx context.Context, who Caller, a *Action, t *ticket) 
 			}
 		}()
 		var err error
-		output, err = a.Compute(ctx)
+		output, err = e.run(ctx, who, a)
 		failure <- err
 	}()
 	var err error

@@ -12,7 +12,7 @@ const (
 	maxQueuedBytes = 1 << 30
 )
 
-var errQueueFull = fmt.Errorf("%w (%d jobs or %d MiB)", ErrBusy, maxQueuedJobs, maxQueuedBytes>>20)
+var errQueueFull = fmt.Errorf("%w: its queue is full (%d jobs or %d MiB)", ErrBusy, maxQueuedJobs, maxQueuedBytes>>20)
 
 // Priority orders the jobs that wait for a slot. Within one, the first to come is the first to run.
 type Priority int

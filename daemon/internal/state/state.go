@@ -13,15 +13,20 @@ import (
 
 	"github.com/cespare/xxhash/v2"
 	bolt "go.etcd.io/bbolt"
+
+	"github.com/spvd/spvd/store/boltscan"
 )
 
 // State is safe for concurrent use.
 type State struct {
+	Problem string // What Open had to mend, if anything.
+
 	path string
 	log  *slog.Logger
 
-	mu sync.Mutex
-	db *bolt.DB
+	mu     sync.Mutex
+	db     *bolt.DB
+	broken error // Set by a panic in bbolt, which may have kept its locks. The next Open mends the file.
 }
 
 // Change sets one key of a table, or deletes it if Value is nil.
@@ -73,12 +78,26 @@ func (s *State) Drop(table string) error {
 }
 
 // Close releases the file. Later calls fail.
-func (s *State) Close() error { return s.db.Close() }
+func (s *State) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.broken != nil {
+		return nil
+	}
+	return s.db.Close()
+}
 
 func (s *State) transact(run func(func(*bolt.Tx) error) error, body func(*bolt.Tx) error) error {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if err := guard(func() error { return run(body) }); err != nil {
+	err := s.broken
+	if err == nil {
+		err = guard(func() error { return run(body) })
+	}
+	if errors.Is(err, boltscan.ErrDamaged) {
+		s.broken = err
+	}
+	if err != nil {
 		return fmt.Errorf("%s: %w", s.path, err)
 	}
 	return nil
@@ -116,5 +135,3 @@ func checksum(key string, value []byte) uint64 {
 	_, _ = hash.Write(value) // It cannot fail.
 	return hash.Sum64()
 }
-
-var errDamaged = errors.New("the file is damaged")

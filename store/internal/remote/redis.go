@@ -62,11 +62,11 @@ func openRedis(u url.URL, p parameters) (Server, error) {
 func readCertificates(file string) (*x509.CertPool, error) {
 	text, err := os.ReadFile(file)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("the file of certificates cannot be read: %w", errors.Unwrap(err))
 	}
 	pool := x509.NewCertPool()
 	if !pool.AppendCertsFromPEM(text) {
-		return nil, fmt.Errorf("%s holds no PEM certificate", file)
+		return nil, errors.New("the file of certificates holds no PEM certificate")
 	}
 	return pool, nil
 }
@@ -102,8 +102,9 @@ func (r *redisServer) Close() error { return r.client.Close() }
 // hidePassword is needed because a server quotes the arguments of a command that it does not know.
 func (r *redisServer) hidePassword(err error) error {
 	password := r.client.Options().Password
-	if err == nil || password == "" || !strings.Contains(err.Error(), password) {
+	if _, fromServer := errors.AsType[redis.Error](err); !fromServer || password == "" {
 		return err
 	}
-	return errors.New(strings.ReplaceAll(err.Error(), password, "…"))
+	text, _, _ := strings.Cut(err.Error(), ", with args beginning with") // A long password is cut short there.
+	return errors.New(strings.ReplaceAll(text, password, "…"))
 }

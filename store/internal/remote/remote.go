@@ -3,14 +3,19 @@
 package remote
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"maps"
+	"net/netip"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+
+	"github.com/cespare/xxhash/v2"
 )
 
 // A Server holds blobs. Its methods return by the deadline of their context.
@@ -22,50 +27,58 @@ type Server interface {
 	Close() error
 }
 
-// Open returns the server at address without connecting to it, and whether the
-// address asks for reading only. Downloads from S3 stop after maxBlob bytes.
-func Open(address string, maxBlob int64) (server Server, readOnly bool, err error) {
-	// The parser's errors quote the address. An "@" after the host means that a
-	// password with "/", "?" or "#" in it was taken for a host.
+// Address describes a server without its credentials.
+type Address struct {
+	Name     string // For messages.
+	Place    string // Equal for URLs that mean the same use of the same blobs.
+	ReadOnly bool
+}
+
+// Open returns the server at a URL without connecting to it. getenv has the variables of whoever named
+// it. Downloads from S3 stop after maxBlob bytes. No error quotes any part of the URL: in one
+// that is wrong, there is no telling where the password is.
+func Open(address string, getenv func(string) string, maxBlob int64) (server Server, a Address, err error) {
+	// An "@" after the host means that a password with "/", "?" or "#" in it was taken for a host.
 	u, err := url.Parse(address)
-	if err != nil || strings.Contains(u.EscapedPath()+u.RawQuery+u.EscapedFragment(), "@") {
-		return nil, false, errors.New("not a valid URL (percent-encode special characters in a password)")
+	if err != nil || strings.Contains(u.EscapedPath()+u.RawQuery, "@") || u.Fragment != "" {
+		return nil, a, errors.New("not a valid URL (percent-encode special characters in a password)")
 	}
 	query, err := url.ParseQuery(u.RawQuery)
 	if err != nil {
-		return nil, false, errors.New("the parameters after \"?\" are not valid")
+		return nil, a, errors.New("the parameters after \"?\" are not valid")
 	}
-	p := parameters(query)
-	if readOnly, err = p.takeBool("readonly"); err != nil {
-		return nil, false, err
+	if u.Scheme == "s3" && query.Get("endpoint") == "" {
+		query.Set("endpoint", cmp.Or(getenv("AWS_ENDPOINT_URL_S3"), getenv("AWS_ENDPOINT_URL"), "https://s3.amazonaws.com"))
+	}
+	p := parameters(maps.Clone(query))
+	if a.ReadOnly, err = p.takeBool("readonly"); err != nil {
+		return nil, a, err
 	}
 	switch {
-	case u.Host == "":
-	case u.Scheme == "redis" || u.Scheme == "rediss":
-		server, err = openRedis(*u, p)
-		return server, readOnly, err
+	case !hasPlainHost(u) || !slices.Contains([]string{"redis", "rediss", "s3"}, u.Scheme):
+		err = errors.New("expected redis://[user:password@]host[:port], the same with rediss://, or s3://bucket/prefix")
 	case u.Scheme == "s3":
-		server, err = openS3(*u, p, maxBlob)
-		return server, readOnly, err
+		server, err = openS3(*u, p, getenv, maxBlob)
+	default:
+		server, err = openRedis(*u, p)
 	}
-	return nil, false, errors.New("expected redis://host, rediss://host or s3://bucket/prefix")
+	if err != nil {
+		return nil, a, err
+	}
+	a.Name = u.Scheme + "://" + u.Host + u.EscapedPath()
+	if end := strings.IndexAny(a.Name, ",;&"); end >= 0 { // What follows may be meant as a connection string.
+		a.Name = a.Name[:end] + "…"
+	}
+	a.Place = fmt.Sprintf("%s#%016x", a.Name, xxhash.Sum64String(u.Path+"?"+query.Encode()))
+	return server, a, nil
 }
 
-// Redact returns address without credentials and parameters, even if it is malformed.
-func Redact(address string) string {
-	scheme, rest, ok := strings.Cut(address, "://")
-	if address == "" {
-		return ""
-	}
-	if !ok || strings.ContainsAny(scheme, ":@?") {
-		return "…"
-	}
-	end := strings.IndexAny(rest+"?", "?#")
-	start := strings.LastIndex(rest, "@") + 1
-	if start > end {
-		return scheme + "://…"
-	}
-	return scheme + "://" + rest[start:end]
+// hasPlainHost is stricter than the parser, which takes "host,password=secret" for a name.
+func hasPlainHost(u *url.URL) bool {
+	_, err := netip.ParseAddr(u.Hostname())
+	return err == nil || u.Hostname() != "" && !strings.ContainsFunc(u.Hostname(), func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-._", r)
+	})
 }
 
 // parameters are those of an address that nothing has taken yet.
@@ -91,7 +104,7 @@ func (p parameters) takeBool(name string) (bool, error) {
 
 func (p parameters) refuseRest(known string) error {
 	if len(p) > 0 {
-		return fmt.Errorf("unknown parameter %q (known: %s)", slices.Sorted(maps.Keys(p))[0], known)
+		return fmt.Errorf("it has an unknown parameter (known: %s)", known)
 	}
 	return nil
 }

@@ -8,7 +8,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"path"
 	"strings"
 
@@ -21,6 +20,8 @@ import (
 // S3 has no request for several objects, so a batch is this many requests at a time.
 const s3Parallelism = 16
 
+var errBadEndpoint = errors.New("the endpoint must be http://host[:port] or https://host[:port]")
+
 type s3Server struct {
 	client         *minio.Core
 	transport      *http.Transport
@@ -28,48 +29,45 @@ type s3Server struct {
 	maxBlob        int64
 }
 
-func openS3(u url.URL, p parameters, maxBlob int64) (Server, error) {
+func openS3(u url.URL, p parameters, getenv func(string) string, maxBlob int64) (Server, error) {
 	if u.User != nil {
 		return nil, errors.New("credentials for S3 belong in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, or a credentials file")
 	}
 	if err := s3utils.CheckValidBucketName(u.Host); err != nil {
 		return nil, err
 	}
-	endpoint, err := url.Parse(cmp.Or(p.take("endpoint"), os.Getenv("AWS_ENDPOINT_URL_S3"), os.Getenv("AWS_ENDPOINT_URL"), "https://s3.amazonaws.com"))
-	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" || endpoint.User != nil || len(endpoint.Path) > len("/") {
-		return nil, errors.New("the endpoint must be http://host[:port] or https://host[:port]")
+	endpoint, err := url.Parse(p.take("endpoint"))
+	if err != nil || endpoint.Scheme != "http" && endpoint.Scheme != "https" || !hasPlainHost(endpoint) ||
+		endpoint.User != nil || len(endpoint.Path) > len("/") {
+		return nil, errBadEndpoint
 	}
-	providers := []credentials.Provider{&credentials.EnvAWS{}, &credentials.FileAWSCredentials{}}
 	instanceRole, err := p.takeBool("instance-role")
 	if err != nil {
 		return nil, err
-	}
-	if instanceRole {
-		providers = append(providers, &credentials.IAM{})
 	}
 	secure := endpoint.Scheme == "https"
 	transport, err := minio.DefaultTransport(secure)
 	if err != nil {
 		return nil, err
 	}
-	if file := cmp.Or(p.take("ca"), os.Getenv("AWS_CA_BUNDLE")); file != "" && secure {
+	if file := cmp.Or(p.take("ca"), getenv("AWS_CA_BUNDLE")); file != "" && secure {
 		if transport.TLSClientConfig.RootCAs, err = readCertificates(file); err != nil {
 			return nil, err
 		}
 	}
-	region := cmp.Or(p.take("region"), os.Getenv("AWS_REGION"), os.Getenv("AWS_DEFAULT_REGION"))
+	region := cmp.Or(p.take("region"), getenv("AWS_REGION"), getenv("AWS_DEFAULT_REGION"))
 	if err := p.refuseRest("readonly, endpoint, region, ca, instance-role"); err != nil {
 		return nil, err
 	}
 	client, err := minio.NewCore(endpoint.Host, &minio.Options{
-		Creds:      credentials.NewChainCredentials(providers),
+		Creds:      credentials.New(&credentialChain{getenv: getenv, instanceRole: instanceRole}),
 		Secure:     secure,
 		Transport:  transport,
 		Region:     region, // If empty, the client asks the server once.
 		MaxRetries: 2,      // Attempts. The default of ten takes seconds to give up.
 	})
 	if err != nil {
-		return nil, err
+		return nil, errBadEndpoint
 	}
 	return &s3Server{client, transport, u.Host, strings.Trim(u.Path, "/"), maxBlob}, nil
 }
@@ -95,7 +93,7 @@ func (s *s3Server) get(ctx context.Context, name string) ([]byte, error) {
 		return nil, nil
 	}
 	if err != nil {
-		return nil, err
+		return nil, withoutURL(err)
 	}
 	defer body.Close()
 	return io.ReadAll(io.LimitReader(body, s.maxBlob))
@@ -104,6 +102,14 @@ func (s *s3Server) get(ctx context.Context, name string) ([]byte, error) {
 func (s *s3Server) Put(ctx context.Context, name string, blob []byte) error {
 	_, err := s.client.Client.PutObject(ctx, s.bucket, path.Join(s.prefix, name), bytes.NewReader(blob), int64(len(blob)),
 		minio.PutObjectOptions{DisableMultipart: true, DisableContentSha256: true}) // A blob has its own checksum.
+	return withoutURL(err)
+}
+
+// withoutURL leaves out the object's address, which only hides the cause.
+func withoutURL(err error) error {
+	if failed, ok := err.(*url.Error); ok { //nolint:errorlint // One that is wrapped is about the credentials.
+		return failed.Err
+	}
 	return err
 }
 
