@@ -106,6 +106,9 @@ func (c *Client) head(request Request) ([]byte, error) {
 		"Connection: close",
 		"Spvd-Remote: " + strconv.Quote(c.Settings.Remote.Value),
 	}
+	if variables := TeamVariables(c.Settings.Remote.Value); variables != "" {
+		lines = append(lines, "Spvd-Remote-Variables: "+variables)
+	}
 	if info, err := os.Stat(c.Program); err == nil {
 		lines = append(lines, fmt.Sprintf("Spvd-Build: %d %d %q", info.Size(), info.ModTime().UnixNano(), c.Program))
 	}

@@ -4,11 +4,15 @@ package main
 
 import (
 	"net"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/redis/go-redis/v9"
 )
 
 const redisPassword = "open-sesame"
@@ -66,5 +70,101 @@ func TestTeamTierOutageFailsNoClient(t *testing.T) {
 	messages := s.optimize("spvd-opt", 1) + s.build() + s.optimize("spvd-opt", 2)
 	if stats := s.stats(); strings.Count(messages, "warning") != 1 || stats.RemoteErrors == 0 || stats.Misses != 50 {
 		t.Errorf("got %+v, want one warning:\n%s", stats, messages)
+	}
+}
+
+// redis returns a client for the site's team tier.
+func (s *site) redis() *redis.Client {
+	options, err := redis.ParseURL(strings.TrimPrefix(s.env[0], "SPVD_REMOTE="))
+	s.must(err)
+	admin := redis.NewClient(options)
+	s.Cleanup(func() { admin.Close() })
+	return admin
+}
+
+func TestAShaderGoesOnlyToTheTeamCacheThatItsClientNamed(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 6)
+	s.startRedis()
+	first := s.redis()
+	s.expectWarning("spvd-opt", 0, "") // It starts the daemon.
+	s.startRedis()
+	second := s.redis()
+	s.expectWarning("spvd-opt", 1, "")
+	s.expectWarning("spvd-opt", 2, "")
+	s.env = nil
+	s.expectWarning("spvd-opt", 3, "")
+	if status := statusLine(s.post(len(s.read(s.module("in", 4))), s.read(s.module("in", 4)))); status != "200 OK" {
+		t.Errorf("a request that names no team cache got %s", status)
+	}
+	s.build()
+	s.run("spvd", "stop")
+	if a, b := first.DBSize(t.Context()).Val(), second.DBSize(t.Context()).Val(); a != 1 || b != 2 {
+		t.Errorf("the servers have %d and %d results, want 1 and 2", a, b)
+	}
+}
+
+func TestS3IsReachedWithEachClientsOwnVariables(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 2)
+	var uploads [2]chan string
+	for i, user := range []string{"ours", "theirs"} {
+		uploads[i] = make(chan string, 4)
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if r.Method == http.MethodPut {
+				uploads[i] <- r.Header.Get("Authorization")
+			} else {
+				w.WriteHeader(http.StatusNotFound)
+			}
+		}))
+		defer server.Close()
+		s.env = []string{
+			"SPVD_REMOTE=s3://shaders?region=here", "AWS_ENDPOINT_URL_S3=" + server.URL, "AWS_ACCESS_KEY_ID=" + user, "AWS_SECRET_ACCESS_KEY=secret",
+		}
+		s.expectWarning("spvd-opt", i, "")
+	}
+	s.run("spvd", "stop")
+	if len(uploads[0]) != 1 || len(uploads[1]) != 1 || !strings.Contains(<-uploads[0], "=ours/") || !strings.Contains(<-uploads[1], "=theirs/") {
+		t.Error("each server should have one upload, signed by its own client")
+	}
+}
+
+func TestRefusedUploadsAreShown(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	s.startRedis()
+	s.must(s.redis().Do(t.Context(), "ACL", "SETUSER", "default", "-set").Err())
+	s.optimize("spvd-opt", 0)
+	s.waitUntil("the upload has failed", func() bool { return s.stats().RemoteDropped == 1 })
+	for _, shown := range []string{
+		s.run("spvd", "stats"), s.run("spvd", "status"), s.run("spvd", "stop"), string(s.read(filepath.Join(s.cache, "spvd.log"))),
+	} {
+		if !strings.Contains(shown, "NOPERM") {
+			t.Errorf("the refusal is not in:\n%s", shown)
+		}
+	}
+}
+
+func TestAWrongURLIsNeverEchoed(t *testing.T) {
+	t.Parallel()
+	s := newSite(t, 1)
+	var shown string
+	for _, running := range []bool{false, true} {
+		if s.env = nil; running {
+			s.run("spvd", "stats")
+		}
+		s.env = []string{"SPVD_REMOTE=redis://127.0.0.1,password=" + redisPassword}
+		shown += s.optimize("spvd-opt", 0)
+		for _, command := range []string{"config", "stats", "status"} {
+			output, _ := s.command("spvd", command).CombinedOutput()
+			shown += string(output)
+		}
+	}
+	logs, _ := filepath.Glob(filepath.Join(s.cache, "*.log"))
+	for _, log := range logs {
+		shown += string(s.read(log))
+	}
+	if strings.Contains(shown, redisPassword) || !strings.Contains(shown, "expected redis://") {
+		t.Errorf("want the cause, and no password:\n%s", shown)
 	}
 }

@@ -97,6 +97,7 @@ func (e *Engine) run(ctx context.Context, who Caller, a *Action) (Output, error)
 		defer e.running.note(a.Key(), who.Path)()
 		return a.Compute(ctx)
 	}
+	e.log.Info("optimizing in a process of its own", "path", who.Path)
 	output, err := a.isolated(ctx)
 	if errors.Is(err, ErrCrashed) && ctx.Err() == nil {
 		e.noteTrouble(cmp.Or(who.Path, "a module") + ": " + err.Error())
