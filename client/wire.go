@@ -14,6 +14,8 @@ type Result struct {
 	Cache    Outcome  `json:"cache,omitempty"`
 	Warnings []string `json:"warnings,omitempty"`
 	Module   []byte   `json:"-"`
+
+	Took time.Duration `json:"took,omitempty"` // What optimizing took, for a miss in a batch.
 }
 
 // Outcome tells where a result came from.

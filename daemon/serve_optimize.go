@@ -85,6 +85,9 @@ func (s *server) serveBatch(w http.ResponseWriter, r *http.Request) error {
 			reply.Status, reply.Error = statusOf(r, engineRefusal(err)), err.Error()
 		} else {
 			reply.Result, reply.Size = client.Result{Cache: result.Outcome, Warnings: result.Warnings, Module: result.Data}, len(result.Data)
+			if result.Outcome == client.Miss {
+				reply.Took = result.Took
+			}
 		}
 		mu.Lock()
 		defer mu.Unlock()

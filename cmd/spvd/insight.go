@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"maps"
 	"os"
@@ -14,6 +15,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/client/files"
 	"github.com/spvd/spvd/daemon"
 	"github.com/spvd/spvd/store"
 )
@@ -104,14 +106,7 @@ func explainCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			path, err := filepath.Abs(arguments[0])
-			if err != nil {
-				return err
-			}
-			explanation, err := c.Explain(cmd.Context(), path)
-			if resolved, linkErr := filepath.EvalSymlinks(path); err != nil && linkErr == nil && resolved != path {
-				explanation, err = c.Explain(cmd.Context(), resolved)
-			}
+			explanation, err := explainLatest(cmd.Context(), c, arguments[0])
 			if err != nil {
 				return err
 			} else if asJSON {
@@ -122,6 +117,25 @@ func explainCommand() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	return cmd
+}
+
+// explainLatest looks under each name that a client may have given: thin clients
+// keep the links in a path, and builds and watches resolve its folders.
+func explainLatest(ctx context.Context, c *client.Client, name string) (*client.Explanation, error) {
+	path, err := files.Abs(name)
+	if err != nil {
+		return nil, err
+	}
+	latest, err := c.Explain(ctx, path)
+	for _, other := range []string{filepath.Join(files.Real(filepath.Dir(path)), filepath.Base(path)), files.Real(path)} {
+		if other == path || latest != nil && filepath.Base(other) != filepath.Base(path) {
+			continue
+		}
+		if found, _ := c.Explain(ctx, other); found != nil && (latest == nil || found.Time.After(latest.Time)) {
+			latest, err = found, nil
+		}
+	}
+	return latest, err
 }
 
 func printExplanation(e *client.Explanation) error {

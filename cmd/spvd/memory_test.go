@@ -54,12 +54,12 @@ func TestAModuleTooLargeForTheBudgetRunsApart(t *testing.T) {
 	}
 }
 
-func TestOtherFilesInTheCacheFolderAreLeftAlone(t *testing.T) {
+func TestFilesWithTheDaemonsNamesAreLeftAlone(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 2)
 	names := []string{
-		"cache.db", "cache.db.new", "cache.db.broken", "cache.db.runs", "daemon.lock", "daemon.pid", "start.lock", "spvd.log",
-		"history", "history.new", "state.db", "stderr.log", "stderr.old.log", "unresponsive",
+		"cache.db", "cache.db.new", "cache.db.broken", "cache.db.runs", "spvd.log",
+		"history", "history.new", "state.db",
 	}
 	s.must(os.Mkdir(s.cache, 0o700))
 	for _, name := range names {

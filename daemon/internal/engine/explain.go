@@ -55,7 +55,7 @@ func reason(before, now *visit) string {
 	switch {
 	case now.Cache == client.RemoteHit:
 		return "the team tier had this content with these flags"
-	case now.Cache == client.Hit && before != nil && before.Key == now.Key && before.Input != now.Input:
+	case now.Cache == client.Hit && before != nil && before.Key == now.Key && now.moduleSum() != before.moduleSum():
 		return "the file changed only in debug information that the flags strip"
 	case now.Cache == client.Hit:
 		return "the cache had this content with these flags"
@@ -73,6 +73,14 @@ func reason(before, now *visit) string {
 		changes = append(changes[:most], fmt.Sprintf("and %d more", len(changes)-most))
 	}
 	return cmp.Or(strings.Join(changes, ", "), "the same inputs in another order, or for another version of spvd")
+}
+
+// moduleSum is zero for all but an optimization.
+func (v *visit) moduleSum() uint64 {
+	if len(v.Parts) == 0 || v.Parts[0].Name != contentPart {
+		return 0
+	}
+	return v.Parts[0].Sum
 }
 
 // usualChanges are the phrases for the parts that every optimization has.

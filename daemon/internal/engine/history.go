@@ -43,7 +43,6 @@ type visit struct {
 	Time          int64 // In nanoseconds of Unix time.
 	Key           store.Key
 	Parts         []partSum
-	Input         uint64 // The hash of the whole module.
 	Flags         []string
 	Cache         client.Outcome // Empty for a failure.
 	Reason        string
@@ -107,8 +106,11 @@ func row[T visit | client.Counters](table, key string, value *T) state.Change {
 func (h *history) record(path string, a *Action, result Result, err error) {
 	now := &visit{Key: a.Key(), Flags: a.Flags, Cache: result.Outcome, Before: len(a.input), After: len(result.Data)}
 	if path != "" {
-		now.Input, now.Parts = xxhash.Sum64(a.input), make([]partSum, len(a.Parts))
+		now.Parts = make([]partSum, len(a.Parts))
 		for i, part := range a.Parts {
+			if part.Name == contentPart && a.input != nil { // Its essence would change with the flags too.
+				part.Data = a.input
+			}
 			now.Parts[i] = partSum{part.Name, xxhash.Sum64(part.Data), part.Shown}
 		}
 	}

@@ -40,7 +40,7 @@ func convertReleasedHistory(data []byte) ([]state.Change, bool) {
 	for _, path := range slices.Sorted(maps.Keys(old.Visits)) {
 		v := old.Visits[path]
 		changes = append(changes, row(visitsTable, visitName(Optimizing, path), &visit{
-			Time: v.Time, Key: v.Key, Input: v.Content, Flags: v.Flags, Cache: v.Cache, Reason: v.Reason, Before: v.Before, After: v.After,
+			Time: v.Time, Key: v.Key, Flags: v.Flags, Cache: v.Cache, Reason: v.Reason, Before: v.Before, After: v.After,
 			Parts: []partSum{
 				{contentPart, v.Content, ""},
 				{flagsPart, v.Config, strings.Join(v.Flags, " ")},
