@@ -12,7 +12,25 @@
         }                                                                              \
     } while (0)
 
+#ifdef _WIN32
+#define NAME "q' &%\xc3\xa9\xe2\x80\xa8.spv"
+#define SOURCE L"src/q' &%\u00e9\u2028.spv"
+#define OUTPUT "\\out\\" NAME
+static FILE *create_source(void) { return _wfopen(SOURCE, L"wb"); }
+static bool remove_source(void) { return _wremove(SOURCE) == 0; }
+static void await_frame(void) { Sleep(2); }
+static void break_connection(spvd_fd *fd) {
+    CloseHandle((HANDLE)*fd);
+    *fd = (spvd_fd)CreateEventW(NULL, TRUE, FALSE, NULL); /* Reading it fails. */
+}
+#else
 #define NAME "q\"\\ <&%\n\xc3\xa9\xe2\x80\xa8.spv"
+#define OUTPUT "/out/" NAME
+static FILE *create_source(void) { return fopen("src/" NAME, "wb"); }
+static bool remove_source(void) { return remove("src/" NAME) == 0; }
+static void await_frame(void) { poll(NULL, 0, 2); }
+static void break_connection(spvd_fd *fd) { shutdown(*fd, SHUT_RDWR); }
+#endif
 
 static spvd_client spvd;
 static char file[1 << 16];
@@ -26,7 +44,7 @@ static size_t load(const char *path) {
 }
 
 static void save_source(size_t size) {
-    FILE *out = fopen("src/" NAME, "wb");
+    FILE *out = create_source();
     CHECK(out && fwrite(file, 1, size, out) == size && fclose(out) == 0);
 }
 
@@ -39,7 +57,7 @@ static spvd_event next_event(spvd_event_type type) {
     spvd_event event;
     for (int frame = 0; !spvd_poll(&spvd, &event); frame++) {
         CHECK(frame < 30000);
-        poll(NULL, 0, 2);
+        await_frame();
     }
     CHECK(event.type == type);
     return event;
@@ -69,12 +87,12 @@ static void test_events(void) {
 
     save_source(load("one.spv"));
     event = next_event(SPVD_UPDATED);
-    CHECK(!strcmp(event.path, NAME) && strstr(event.output, "/out/" NAME) && !*event.variant);
+    CHECK(!strcmp(event.path, NAME) && strstr(event.output, OUTPUT) && !*event.variant);
     CHECK(spvd_fetch(&spvd, event.root, event.path, event.variant, &module) && !module.stale);
     check_and_free(&module, "one.want");
 
     /* A connection that breaks loses nothing. */
-    CHECK(shutdown(spvd.event_fd, SHUT_RDWR) == 0);
+    break_connection(&spvd.event_fd);
     save_source(load("two.spv"));
     CHECK(system("spvd sync") == 0);
     event = next_event(SPVD_UPDATED);
@@ -84,26 +102,35 @@ static void test_events(void) {
     CHECK(*next_event(SPVD_FAILED).error);
     CHECK(spvd_fetch(&spvd, NULL, "src/" NAME, NULL, &module) && module.stale);
     check_and_free(&module, "two.want");
-    CHECK(remove("src/" NAME) == 0);
+    CHECK(remove_source());
     CHECK(!next_event(SPVD_REMOVED).interface_changed);
     CHECK(!spvd_fetch(&spvd, "src", NAME, NULL, &module) && strstr(spvd.error, NAME ": file not found"));
 
     CHECK(system("spvd stop") == 0);
     for (int frame = 0; frame < 3; frame++) CHECK(!spvd_poll(&spvd, &event));
     CHECK(!spvd_fetch(&spvd, "src", NAME, NULL, &module) && strstr(spvd.error, "no daemon is running"));
-    CHECK(system("spvd sync") == 0);
+    CHECK(!spvd_start(&spvd, "./no-such-program") && strstr(spvd.error, "no such program"));
+    CHECK(spvd_start(&spvd, NULL) && spvd_start(&spvd, "./no-such-program"));
     next_event(SPVD_RESYNC);
 }
 
 /* Each prefix lies in a block of its own size, so that the sanitizer sees any read past its end. */
 static void test_cut_lines(void) {
-    const char *line = "{\"seq\":7,\"type\":\"updated\",\"new\":1,\"path\":\"\\u00e9\\u2028\\t\",\"changes\":[\"a\",\"b\\\\\"],\"interface_changed\":true}";
+    const char *line = "{\"seq\":7,\"type\":\"updated\",\"new\":[[1],{\"path\":\"]\"}],\"raw\":{\"root\":\"/a%FF%25%\"},\"root\":\"/a\\ufffd\","
+                       "\"path\":\"\\u00e9\\u2028\\t\",\"defines\":[\"A=1\",\"B=}\"],\"changes\":[\"a\",\"b\\\\\"],\"diagnostics\":["
+                       "{\"file\":\"/i.h\",\"line\":3,\"column\":9,\"severity\":\"warning\",\"message\":\"'}]' \\\" {\"},"
+                       "{\"file\":\"/j.h\",\"line\":0,\"severity\":\"error\",\"message\":\"m\"}],\"layout_compatible\":true,\"interface_changed\":true}";
     for (size_t size = 0; size <= strlen(line); size++) {
         char *prefix = (char *)calloc(size + 1, 1);
         spvd_event event;
-        bool parsed = spvd_parse_event_((char *)memcpy(prefix, line, size), &event);
-        if (size == strlen(line))
-            CHECK(parsed && event.seq == 7 && !strcmp(event.path, "\xc3\xa9\xe2\x80\xa8\t") && !strcmp(event.changes, "a\nb\\") && event.interface_changed);
+        bool parsed = spvd_parse_event_((char *)memcpy(prefix, line, size), &event, &spvd.diagnostics_);
+        if (size == strlen(line)) {
+            const spvd_diagnostic *d = event.diagnostics;
+            CHECK(parsed && event.seq == 7 && !strcmp(event.path, "\xc3\xa9\xe2\x80\xa8\t") && !strcmp(event.root, "/a\xff%%"));
+            CHECK(!strcmp(event.changes, "a\nb\\") && !strcmp(event.defines, "A=1\nB=}") && event.interface_changed && event.layout_compatible);
+            CHECK(event.diagnostic_count == 2 && !strcmp(d[0].file, "/i.h") && d[0].line == 3 && d[0].column == 9);
+            CHECK(!strcmp(d[0].message, "'}]' \" {") && !strcmp(d[1].severity, "error") && d[1].line == 0 && d[1].column == 0);
+        }
         free(prefix);
     }
 }
@@ -111,6 +138,7 @@ static void test_cut_lines(void) {
 int main(void) {
     CHECK(!spvd_connect(&spvd, "no-cache") && !spvd_subscribe(&spvd, NULL));
     spvd_close(&spvd);
+    CHECK(!spvd_connect(&spvd, "one.spv/cache") && !spvd_start(&spvd, NULL) && strstr(spvd.error, "spvd: "));
     CHECK(spvd_connect(&spvd, NULL));
     test_optimize();
     test_events();
