@@ -41,6 +41,7 @@ type Settings struct {
 	Workers     Setting `toml:"workers"`
 	JobTimeout  Setting `toml:"job_timeout"`
 	IdleTimeout Setting `toml:"idle_timeout"`
+	Verify      Setting `toml:"verify"`
 
 	// File is the path of the config file, which need not exist.
 	File string `toml:"-"`
@@ -48,7 +49,7 @@ type Settings struct {
 
 // All lists the settings in a fixed order.
 func (s *Settings) All() []*Setting {
-	return []*Setting{&s.Dir, &s.MaxSize, &s.Remote, &s.RemoteWait, &s.Workers, &s.JobTimeout, &s.IdleTimeout}
+	return []*Setting{&s.Dir, &s.MaxSize, &s.Remote, &s.RemoteWait, &s.Workers, &s.JobTimeout, &s.IdleTimeout, &s.Verify}
 }
 
 // DefaultSettings returns the settings of a user who has chosen none.
@@ -62,6 +63,7 @@ func DefaultSettings() *Settings {
 		Workers:     preset("workers", "auto"),
 		JobTimeout:  preset("job_timeout", "2m"),
 		IdleTimeout: preset("idle_timeout", "30m"),
+		Verify:      preset("verify", "false"),
 	}
 	if cache, err := os.UserCacheDir(); err == nil {
 		s.Dir.Value = filepath.Join(cache, "spvd")

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/daemon/internal/compile/service"
 	"github.com/spvd/spvd/daemon/internal/engine"
 	"github.com/spvd/spvd/daemon/internal/events"
 	"github.com/spvd/spvd/daemon/internal/state"
@@ -32,16 +33,17 @@ var errStopping = errors.New("the daemon is stopping")
 
 type server struct {
 	options
-	log     *slog.Logger
-	started time.Time
-	build   *build
-	claim   *claim
-	store   *store.Store
-	state   *state.State
-	engine  *engine.Engine
-	ownTeam engine.Team // The one in the daemon's own settings.
-	watches *watches.Registry
-	events  *events.Hub
+	log      *slog.Logger
+	started  time.Time
+	build    *build
+	claim    *claim
+	store    *store.Store
+	state    *state.State
+	engine   *engine.Engine
+	compiler *service.Service
+	ownTeam  engine.Team // The one in the daemon's own settings.
+	watches  *watches.Registry
+	events   *events.Hub
 
 	optimizer func(context.Context, []byte, *opt.Config) (*opt.Result, error)
 	memory    int64
@@ -119,6 +121,8 @@ func (s *server) serve(ctx context.Context, settings *client.Settings, echo io.W
 	}
 	s.engine = engine.New(options)
 	defer s.closeEngine()
+	s.compiler = service.New(s.engine, s.log, workerProgram(), s.workers)
+	defer s.compiler.Close()
 	if s.ownTeam, err = s.engine.Team(s.remote, client.TeamVariables(s.remote)); err != nil {
 		return err
 	}

@@ -1,6 +1,7 @@
 package daemon
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"runtime"
@@ -43,6 +44,7 @@ func readOptions(settings *client.Settings) (options, error) {
 	read(settings.JobTimeout, &o.jobTimeout, parseDuration, &err)
 	read(settings.IdleTimeout, &o.idleTimeout, parseDuration, &err)
 	read(settings.Remote, &o.remote, parseRemote, &err)
+	read(settings.Verify, new(bool), parseSwitch, &err) // Clients act on it.
 	if settings.RemoteWait.Value != "auto" {
 		read(settings.RemoteWait, &o.remoteWait, parseDuration, &err)
 	}
@@ -78,6 +80,14 @@ func parseDuration(text string) (time.Duration, error) {
 		return 0, fmt.Errorf("%q is not a time such as 500ms, 2s or 10m", text)
 	}
 	return duration, nil
+}
+
+func parseSwitch(text string) (bool, error) {
+	on, err := strconv.ParseBool(cmp.Or(text, "false"))
+	if err != nil {
+		return false, fmt.Errorf("%q is neither true nor false", text)
+	}
+	return on, nil
 }
 
 func parseWorkers(text string) (int, error) {

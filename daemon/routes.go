@@ -20,6 +20,7 @@ func (s *server) routes() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("POST /v1/optimize", s.forOwnBuild(s.serveOptimize))
 	mux.Handle("POST /v1/batch", s.forOwnBuild(s.serveBatch))
+	mux.Handle("POST /v1/compile", s.forOwnBuild(s.serveCompile))
 
 	mux.Handle("POST /v1/watches", s.forOwnBuild(s.serveWatch))
 	mux.Handle("DELETE /v1/watches", s.forAnyBuild(s.serveUnwatch))

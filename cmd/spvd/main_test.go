@@ -16,7 +16,7 @@ import (
 
 const samples = "../../docs/samples"
 
-// TestMain puts this test binary on the PATH as spvd, with a real spvd-opt beside it.
+// TestMain puts this test binary on the PATH as spvd, with the real spvd-opt, spvd-cc and spvd-worker beside it.
 func TestMain(m *testing.M) {
 	testscript.Main(suite{m}, map[string]func(){"spvd": main})
 }
@@ -24,8 +24,8 @@ func TestMain(m *testing.M) {
 type suite struct{ *testing.M }
 
 func (s suite) Run() int {
-	if output, err := buildThinClient(); err != nil {
-		fmt.Fprintf(os.Stderr, "building spvd-opt: %v\n%s", err, output)
+	if output, err := buildOtherPrograms(); err != nil {
+		fmt.Fprintf(os.Stderr, "building the other programs: %v\n%s", err, output)
 		return 1
 	}
 	// No test may see the user's settings.
@@ -38,12 +38,12 @@ func (s suite) Run() int {
 	return s.M.Run()
 }
 
-func buildThinClient() ([]byte, error) {
+func buildOtherPrograms() ([]byte, error) {
 	spvd, err := exec.LookPath("spvd")
 	if err != nil {
 		return nil, err
 	}
-	build := exec.Command("go", "build", "-buildvcs=false", "-o", filepath.Dir(spvd), "../spvd-opt")
+	build := exec.Command("go", "build", "-buildvcs=false", "-o", filepath.Dir(spvd), "../spvd-opt", "../spvd-cc", "../spvd-worker")
 	build.Env = append(build.Environ(), "CGO_ENABLED=0")
 	return build.CombinedOutput()
 }

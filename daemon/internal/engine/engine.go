@@ -86,6 +86,7 @@ func (e *Engine) Close(ctx context.Context) (losses []string) {
 // Caller says who wants a result.
 type Caller struct {
 	Path      string // The file that Explain will know the request by, if any.
+	Output    string // Another such file, which tells apart the results that are made of one source.
 	Priority  Priority
 	Team      Team // The only team tier that may get the result.
 	Refusable bool // Whether a full queue gives ErrBusy. Those who set no limit of their own must allow that.
@@ -109,7 +110,7 @@ func (e *Engine) Do(ctx context.Context, who Caller, a *Action) (Result, error) 
 		result, err = e.share(ctx, who, a)
 	}
 	if err == nil || ctx.Err() == nil && !errors.Is(err, ErrDeclined) {
-		e.history.record(who.Path, a, result, err)
+		e.history.record(who, a, result, err)
 	}
 	return result, err
 }
@@ -122,7 +123,7 @@ func (e *Engine) Lookup(ctx context.Context, who Caller, a *Action) (Result, boo
 		result, found = e.remote(ctx, who, a)
 	}
 	if found {
-		e.history.record(who.Path, a, result, nil)
+		e.history.record(who, a, result, nil)
 	}
 	return result, found
 }
@@ -130,19 +131,19 @@ func (e *Engine) Lookup(ctx context.Context, who Caller, a *Action) (Result, boo
 // Put keeps the output of a that was computed elsewhere, and counts a miss.
 func (e *Engine) Put(who Caller, a *Action, output Output) Result {
 	result := e.keep(who, a, output)
-	e.history.record(who.Path, a, result, nil)
+	e.history.record(who, a, result, nil)
 	return result
 }
 
 // Fail counts an action that was computed elsewhere, and failed.
 func (e *Engine) Fail(who Caller, a *Action, cause error) {
-	e.history.record(who.Path, a, Result{}, cause)
+	e.history.record(who, a, Result{}, cause)
 }
 
 // Bypass counts work of a kind that was done without the cache. The counters go by reason,
 // which is one of a few phrases. Explain adds detail, such as the option that was not known.
 func (e *Engine) Bypass(who Caller, kind Kind, reason, detail string) {
-	e.history.bypass(who.Path, kind, reason, detail)
+	e.history.bypass(who, kind, reason, detail)
 }
 
 // Recall returns the data of an earlier result, if the local store still has it. It counts nothing.

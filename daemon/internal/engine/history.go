@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"encoding/json"
 	"log/slog"
 	"maps"
@@ -103,9 +104,9 @@ func row[T visit | client.Counters](table, key string, value *T) state.Change {
 }
 
 // record notes that a request for a got result, or else failed with err.
-func (h *history) record(path string, a *Action, result Result, err error) {
+func (h *history) record(who Caller, a *Action, result Result, err error) {
 	now := &visit{Key: a.Key(), Flags: a.Flags, Cache: result.Outcome, Before: len(a.input), After: len(result.Data)}
-	if path != "" {
+	if who.Path != "" {
 		now.Parts = make([]partSum, len(a.Parts))
 		for i, part := range a.Parts {
 			if part.Name == contentPart && a.input != nil { // Its essence would change with the flags too.
@@ -117,19 +118,18 @@ func (h *history) record(path string, a *Action, result Result, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.count(func(c *client.Counters) { countResult(c, a.Kind, result) })
-	if path == "" {
+	if who.Path == "" {
 		return
 	}
-	name := visitName(a.Kind.Name, path)
 	if err != nil {
 		now.Reason = err.Error()
 	} else {
-		now.Reason = reason(h.find(name), now)
+		now.Reason = reason(cmp.Or(h.find(visitName(a.Kind.Name, who.Output)), h.find(visitName(a.Kind.Name, who.Path))), now)
 	}
-	h.remember(name, now)
+	h.rememberFor(who, a.Kind, now)
 }
 
-func (h *history) bypass(path string, kind Kind, reason, detail string) {
+func (h *history) bypass(who Caller, kind Kind, reason, detail string) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	h.count(func(c *client.Counters) {
@@ -141,9 +141,7 @@ func (h *history) bypass(path string, kind Kind, reason, detail string) {
 	if detail != "" {
 		reason += ": " + detail
 	}
-	if path != "" {
-		h.remember(visitName(kind.Name, path), &visit{Cache: client.Bypassed, Reason: reason})
-	}
+	h.rememberFor(who, kind, &visit{Cache: client.Bypassed, Reason: reason})
 }
 
 func (h *history) counters() (session, lifetime client.Counters) {
@@ -175,6 +173,14 @@ func (h *history) find(name string) *visit {
 		_ = json.Unmarshal(text, h.visits[name]) // The state has checked it.
 	}
 	return h.visits[name]
+}
+
+func (h *history) rememberFor(who Caller, kind Kind, v *visit) {
+	for _, path := range []string{who.Path, who.Output} {
+		if path != "" {
+			h.remember(visitName(kind.Name, path), new(*v))
+		}
+	}
 }
 
 func (h *history) remember(name string, v *visit) {
