@@ -34,10 +34,11 @@ func (s *server) serveCompile(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return engineRefusal(err)
 	}
-	reply := compile.Encode(answer)
+	var reply bytes.Buffer
+	_ = compile.WriteFrame(&reply, answer)
 	w.Header().Set("Content-Type", "application/octet-stream")
-	w.Header().Set("Content-Length", strconv.Itoa(len(reply)))
-	_, _ = w.Write(reply) // It fails only if the client has gone.
+	w.Header().Set("Content-Length", strconv.Itoa(reply.Len()))
+	_, _ = reply.WriteTo(w) // It fails only if the client has gone.
 	return nil
 }
 

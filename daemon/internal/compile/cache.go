@@ -2,7 +2,6 @@ package compile
 
 import (
 	"context"
-	"io"
 	"path/filepath"
 	"strconv"
 
@@ -24,6 +23,7 @@ type Query struct {
 
 	Unit       *Unit
 	Made       *Product // What the real program made of the unit, after the verdict Unknown.
+	Missed     bool     // Whether the verdict was NeedsTexts, so that the team tier need not be asked again.
 	Optimize   bool     // Whether to carry out the command's -O or -Os.
 	Paraphrase bool     // Whether messages may be in a library's words.
 	Verify     bool     // Whether the real program is to run even for a hit.
@@ -37,10 +37,11 @@ type Verdict int
 
 // The verdicts.
 const (
-	Unknown  Verdict = iota // The caller must run the real program, and hand in its product.
-	Compiled                // Here is the product.
-	Failed                  // The source is wrong. The product has only messages, and they are paraphrased.
-	Declined                // The optimizer cannot take the module. Detail says why.
+	Unknown    Verdict = iota // The caller must run the real program, and hand in its product.
+	Compiled                  // Here is the product.
+	Failed                    // The source is wrong. The product has only messages, and they are paraphrased.
+	NeedsTexts                // It is no hit, so the unit must come with its texts.
+	Declined                  // The optimizer cannot take the module. Detail says why.
 )
 
 // Answer is the reply to a Query, from the daemon or from a worker.
@@ -60,15 +61,28 @@ func (r remote) Folder() string { return filepath.Join(r.Settings.Dir.Value, "co
 
 func (r remote) Ask(ctx context.Context, q *Query) (*Answer, error) {
 	q.Verify, _ = strconv.ParseBool(r.Settings.Verify.Value) // "spvd config" and the daemon report a wrong value.
+	if q.Unit != nil && q.Made == nil {
+		brief := *q
+		brief.Unit = new(*q.Unit)
+		brief.Unit.Texts = nil
+		if answer, err := r.send(ctx, &brief); err != nil || answer.Verdict != NeedsTexts {
+			return answer, err
+		}
+		q = new(*q)
+		q.Missed = true
+	}
+	return r.send(ctx, q)
+}
+
+func (r remote) send(ctx context.Context, q *Query) (*Answer, error) {
 	response, err := r.Do(ctx, client.Request{Method: "POST", Path: "/v1/compile", Body: Encode(q)})
 	if err != nil {
 		return nil, err
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
-	if err != nil {
+	var answer Answer
+	if err := ReadFrame(response.Body, &answer); err != nil {
 		return nil, err
 	}
-	var answer Answer
-	return &answer, Decode(body, &answer)
+	return &answer, nil
 }

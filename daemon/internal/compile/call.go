@@ -144,6 +144,7 @@ func (c *call) prepare(ctx context.Context, notes string) (*job, error) {
 		j.unit.Dir = files.Real(c.dir)
 	}
 	j.unit.Tree = j.scan.Tree
+	j.unit.digest()
 	return j, j.scan.err
 }
 

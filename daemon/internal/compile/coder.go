@@ -19,7 +19,7 @@ type Message interface{ code(*coder) }
 
 // Encode returns the bytes of m.
 func Encode(m Message) []byte {
-	var c coder
+	c := coder{data: make([]byte, 0, 4096)}
 	m.code(&c)
 	return c.data
 }
@@ -153,6 +153,7 @@ func (u *Unit) code(c *coder) {
 		})
 	})
 	list(c, &u.Texts, c.bytes)
+	list(c, &u.Digests, c.digest)
 }
 
 func (p *Product) code(c *coder) {
@@ -172,6 +173,7 @@ func (q *Query) code(c *coder) {
 	optional(c, &q.Bypass, (*Bypass).code)
 	optional(c, &q.Unit, (*Unit).code)
 	optional(c, &q.Made, (*Product).code)
+	c.bool(&q.Missed)
 	c.bool(&q.Optimize)
 	c.bool(&q.Paraphrase)
 	c.bool(&q.Verify)

@@ -18,13 +18,9 @@ type directive struct {
 // result. So it does not track comments and strings, on which the compilers'
 // releases differ, and it reads the text both with its lines joined and as it is.
 func includesIn(text []byte) (links []Link, err error) {
-	readings := [][]byte{text}
-	if joined := joinLines(text); len(joined) < len(text) {
-		readings = [][]byte{joined, text}
-	}
-	for i, reading := range readings {
+	for _, reading := range append(continuedLines(text), text) {
 		found, computed := directivesIn(reading)
-		if computed != "" && i == 0 {
+		if computed != "" {
 			err = &Bypass{unknownInclude, "#include " + computed}
 		}
 		for _, directive := range found {
@@ -34,6 +30,28 @@ func includesIn(text []byte) (links []Link, err error) {
 		}
 	}
 	return links, err
+}
+
+// continuedLines returns the lines that backslashes make of several, joined, if they may be includes.
+func continuedLines(text []byte) (lines [][]byte) {
+	for {
+		at := bytes.IndexByte(text, '\\')
+		if at < 0 {
+			return lines
+		}
+		start, end := at-len(lineBefore(text, at)), at
+		for ; end < len(text) && text[end] != '\n'; end++ {
+			if bytes.HasPrefix(text[end:], []byte("\\\r\n")) {
+				end += 2
+			} else if bytes.HasPrefix(text[end:], []byte("\\\n")) {
+				end++
+			}
+		}
+		if line := joinLines(text[start:end]); len(line) < end-start && bytes.Contains(line, []byte("include")) {
+			lines = append(lines, line)
+		}
+		text = text[end:]
+	}
 }
 
 // directivesIn returns the includes of a text whose lines are not joined, and the macro if one stands in for a name.
@@ -72,14 +90,12 @@ func directivesIn(text []byte) (found []directive, computed string) {
 // all are plainly directives, since what only looks like one may be part of a string.
 func RenameIncludes(text []byte, rename func(name string, angled bool) string) (renamed []byte, ok bool) {
 	found, _ := directivesIn(text)
-	if joined, _ := directivesIn(joinLines(text)); len(joined) != len(found) {
+	if len(continuedLines(text)) > 0 {
 		return nil, false
 	}
 	done := 0
 	for _, d := range found {
-		line := lineBefore(text, d.start)
-		continued := bytes.HasSuffix(bytes.TrimRight(text[:d.start-len(line)], "\r\n"), []byte(`\`))
-		if continued || string(bytes.Join(bytes.Fields(line), nil)) != "#include" {
+		if string(bytes.Join(bytes.Fields(lineBefore(text, d.start)), nil)) != "#include" {
 			return nil, false
 		}
 		renamed, done = append(append(renamed, text[done:d.start]...), `"`+rename(d.Name, d.Angled)+`"`...), d.end

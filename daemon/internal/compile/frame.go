@@ -19,7 +19,7 @@ const (
 // WorkerLife is how many units a worker compiles before another takes its place, which bounds any leak.
 const WorkerLife = 1000
 
-// WriteFrame sends a message to or from a worker.
+// WriteFrame sends a message behind its length.
 func WriteFrame(w io.Writer, m Message) error {
 	c := coder{data: append([]byte(frameMark), 0, 0, 0, 0)}
 	head := len(c.data)

@@ -2,7 +2,6 @@ package compile
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"path"
 	"slices"
 	"strings"
@@ -57,7 +56,7 @@ func (u *Unit) Key() []Part {
 }
 
 func (u *Unit) treeKey() (parts []Part) {
-	names, paths := make([]string, len(u.Texts)), make([]string, len(u.Texts))
+	names, paths := make([]string, len(u.Digests)), make([]string, len(u.Digests))
 	names[u.Files[0].Text] = "the source"
 	for _, file := range u.Files {
 		for _, link := range file.Links {
@@ -66,8 +65,8 @@ func (u *Unit) treeKey() (parts []Part) {
 			}
 		}
 	}
-	for i, text := range u.Texts {
-		parts = append(parts, part("text", names[i], paths[i], func(w *coder) { w.digest(new(Digest(sha256.Sum256(text)))) }))
+	for i := range u.Digests {
+		parts = append(parts, part("text", names[i], paths[i], func(w *coder) { w.digest(&u.Digests[i]) }))
 	}
 	return append(parts, part("links", "which file includes which", "", func(w *coder) {
 		list(w, &u.Files, func(file *File) {

@@ -1,6 +1,7 @@
 package compile
 
 import (
+	"crypto/sha256"
 	"slices"
 	"strings"
 )
@@ -8,8 +9,9 @@ import (
 // Tree is a source with all that it may include. The texts and the links' ends
 // decide the module. The rest only spells paths, and stays out of the key.
 type Tree struct {
-	Files []File // The source is the first.
-	Texts [][]byte
+	Files   []File   // The source is the first.
+	Texts   [][]byte // A first query leaves them out, since a hit needs only
+	Digests []Digest // their digests.
 }
 
 // File is a text, with where each of its includes leads.
@@ -115,10 +117,17 @@ func (u *Unit) routesIn(depfile string) []Route {
 	return routes
 }
 
+func (t *Tree) digest() {
+	t.Digests = make([]Digest, len(t.Texts))
+	for i, text := range t.Texts {
+		t.Digests[i] = sha256.Sum256(text)
+	}
+}
+
 // valid tells whether every index in a tree that has been received leads somewhere.
 func (t *Tree) valid(c *Command) bool {
 	for _, file := range t.Files {
-		if file.Text < 0 || file.Text >= len(t.Texts) {
+		if file.Text < 0 || file.Text >= len(t.Digests) {
 			return false
 		}
 		for _, link := range file.Links {
@@ -127,5 +136,5 @@ func (t *Tree) valid(c *Command) bool {
 			}
 		}
 	}
-	return len(t.Files) > 0
+	return len(t.Files) > 0 && (t.Texts == nil || len(t.Texts) == len(t.Digests))
 }

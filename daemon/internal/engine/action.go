@@ -82,3 +82,6 @@ func (a *Action) size() (bytes int64) {
 	}
 	return bytes
 }
+
+// SkipTeam says that the team tier has just been asked for a, and did not have it.
+func (a *Action) SkipTeam() { a.askedTeam = true }

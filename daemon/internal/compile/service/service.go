@@ -62,7 +62,7 @@ func (s session) Ask(ctx context.Context, q *compile.Query) (*compile.Answer, er
 	if q.Bypass != nil {
 		s.engine.Bypass(s.who, kind, q.Bypass.Reason, q.Bypass.Detail)
 		return &compile.Answer{}, nil
-	} else if q.Unit == nil {
+	} else if q.Unit == nil || q.Made != nil && q.Unit.Texts == nil {
 		return nil, errors.New("the query has no unit")
 	}
 	answer, err := s.compile(ctx, q)
@@ -111,11 +111,13 @@ func (s session) compile(ctx context.Context, q *compile.Query) (*compile.Answer
 	if q.Paraphrase {
 		candidates = append(candidates, a.paraphrased)
 	}
-	result, found := s.lookup(ctx, candidates)
+	result, found := s.lookup(ctx, candidates, q.Missed)
 	if q.Verify {
 		return &compile.Answer{}, nil
 	} else if found {
 		return answerOf(result), nil
+	} else if q.Unit.Texts == nil {
+		return &compile.Answer{Verdict: compile.NeedsTexts}, nil
 	} else if !s.workers.Ready(ctx, q.Unit) {
 		return &compile.Answer{}, ctx.Err()
 	}
@@ -123,9 +125,15 @@ func (s session) compile(ctx context.Context, q *compile.Query) (*compile.Answer
 }
 
 // lookup counts a hit if the store or the team tier has any of the candidates.
-func (s session) lookup(ctx context.Context, candidates []*engine.Action) (engine.Result, bool) {
+func (s session) lookup(ctx context.Context, candidates []*engine.Action, askedTeam bool) (engine.Result, bool) {
 	if stored := slices.IndexFunc(candidates, s.engine.Has); stored >= 0 {
 		return s.engine.Lookup(ctx, s.who, candidates[stored])
+	}
+	if askedTeam {
+		for _, action := range candidates {
+			action.SkipTeam()
+		}
+		return engine.Result{}, false
 	}
 	s.engine.Prefetch(ctx, s.who.Team, candidates)
 	for _, action := range candidates {
