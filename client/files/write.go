@@ -59,7 +59,7 @@ func (w Writer) copy(path string, content io.Reader) error {
 		old, err := os.Lstat(path)
 		switch {
 		case w.Streams && isStream(path, old):
-			return w.overwrite(path, content)
+			return writeStream(path, content)
 		case errors.Is(err, fs.ErrNotExist):
 			return w.replace(path, nil, content)
 		case err != nil:
@@ -150,6 +150,15 @@ func (w Writer) overwrite(path string, content io.Reader) error {
 		return err
 	}
 	return fill(file, content)
+}
+
+func writeStream(path string, content io.Reader) error {
+	stream, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_ = stream.Truncate(0) // Only a descriptor's file has a length.
+	return fill(stream, content)
 }
 
 func fill(file *os.File, content io.Reader) error {

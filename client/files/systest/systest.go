@@ -22,6 +22,14 @@ func Symlink(t testing.TB, target, link string) {
 	}
 }
 
+// NotUnderWine skips the test there. limit completes a sentence that begins with "Wine".
+func NotUnderWine(t testing.TB, limit string) {
+	t.Helper()
+	if runtime.GOOS == "windows" && os.Getenv("WINECONFIGDIR") != "" { // Wine sets it for each process.
+		t.Skip("Wine " + limit)
+	}
+}
+
 // UnixOnly skips the test on Windows, for lack of what is named.
 func UnixOnly(t testing.TB, lacking string) {
 	t.Helper()

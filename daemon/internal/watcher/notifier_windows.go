@@ -11,6 +11,8 @@ import (
 	"unsafe"
 
 	"golang.org/x/sys/windows"
+
+	"github.com/spvd/spvd/client/files"
 )
 
 // watchesTrees tells whether the watch of a listener's tree covers all the folders in it. Windows
@@ -124,10 +126,17 @@ func (n *changeNotifier) close() {
 
 func (n *changeNotifier) drain() {
 	defer windows.Close(n.port)
-	for !n.finished() {
+	underWine := windows.NewLazySystemDLL("ntdll.dll").NewProc("wine_get_version").Find() == nil
+	for looked := time.Now(); !n.finished(); {
 		timeout := uint32(windows.INFINITE)
 		if n.busy() {
 			timeout = uint32(settleStep.Milliseconds())
+		} else if underWine {
+			timeout = uint32(tick.Milliseconds())
+		}
+		if underWine && time.Since(looked) >= tick {
+			n.renewEmpty()
+			looked = time.Now()
 		}
 		var size uint32
 		var key uintptr
@@ -144,6 +153,17 @@ func (n *changeNotifier) drain() {
 			}
 		}
 		n.settling.release(time.Now(), n.event)
+	}
+}
+
+// renewEmpty is for Wine, which does not end a read when its folder is deleted.
+// The folder would stay for as long as it is watched.
+func (n *changeNotifier) renewEmpty() {
+	for _, folder := range n.watched() {
+		if entries, _ := files.ReadDir(folder); len(entries) == 0 {
+			n.unwatch(folder)
+			n.event(folder, removed)
+		}
 	}
 }
 

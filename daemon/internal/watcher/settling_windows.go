@@ -25,10 +25,9 @@ type burst struct{ first, last time.Time }
 
 func (s *settling) holds(path string, what change, now time.Time) bool {
 	b, held := s.files[path]
-	if !held {
-		if what == written {
-			return false
-		}
+	if what == written {
+		return held
+	} else if !held {
 		b.first = now
 	}
 	b.last = now

@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/spvd/spvd/client/files/systest"
 )
 
 // recorder notes how each file was reported.
@@ -103,6 +105,7 @@ func TestFilesInNewFoldersAreNotMissed(t *testing.T) {
 }
 
 func TestMovedFoldersGiveEventsUnderTheirNewNames(t *testing.T) {
+	systest.NotUnderWine(t, "goes on reporting the files of a moved folder under their old names")
 	w, r := startWatcher(t, func(*Watcher) {})
 	for round := range 50 {
 		awaitEvent(t, w, r, fmt.Sprintf("a/sub/%d.spv", round))
