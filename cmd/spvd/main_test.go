@@ -43,6 +43,9 @@ func buildOtherPrograms() ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
+	if built := os.Getenv("SPVD_TEST_PROGRAMS"); built != "" { // Where the tests run without Go, as under Wine.
+		return nil, os.CopyFS(filepath.Dir(spvd), os.DirFS(built))
+	}
 	build := exec.Command("go", "build", "-buildvcs=false", "-o", filepath.Dir(spvd), "../spvd-opt", "../spvd-cc", "../spvd-worker")
 	build.Env = append(build.Environ(), "CGO_ENABLED=0")
 	return build.CombinedOutput()
