@@ -23,7 +23,6 @@ func rootCommand() *cobra.Command {
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetVersionTemplate("spvd {{.Version}}\n")
 	root.AddCommand(
 		optCommand(),
 		buildCommand(),
