@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,8 +15,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/minio/minio-go/v7"
-	"github.com/minio/minio-go/v7/pkg/credentials"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
 	"github.com/redis/go-redis/v9"
 )
 
@@ -99,14 +100,22 @@ func startS3(t *testing.T) testServer {
 	process := startProgram(t, "weed", args...)
 
 	endpoint := "127.0.0.1:" + ports[0]
-	admin, err := minio.New(endpoint, &minio.Options{Creds: credentials.NewStaticV4("tester", secret, ""), Region: "us-east-1", MaxRetries: 1})
-	must(t, err)
 	eventually(t, "S3 takes an object", func() bool {
-		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
-		defer cancel()
-		_ = admin.MakeBucket(ctx, "shaders", minio.MakeBucketOptions{})
-		_, err := admin.PutObject(ctx, "shaders", "ready", strings.NewReader("yes"), 3, minio.PutObjectOptions{})
-		return err == nil
+		_ = putAsAdmin(t, "http://"+endpoint+"/shaders") // It may be there from an earlier round.
+		return putAsAdmin(t, "http://"+endpoint+"/shaders/ready")
 	})
-	return testServer{"s3://shaders/team/cache?endpoint=http://" + endpoint, process}
+	return testServer{"s3://shaders/team/a%20b+c=é?endpoint=http://" + endpoint, process}
+}
+
+// putAsAdmin makes a bucket or an empty object.
+func putAsAdmin(t *testing.T, url string) bool {
+	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodPut, url, nil)
+	must(t, err)
+	const hash = "UNSIGNED-PAYLOAD"
+	request.Header.Set("X-Amz-Content-Sha256", hash)
+	must(t, v4.NewSigner().SignHTTP(ctx, aws.Credentials{AccessKeyID: "tester", SecretAccessKey: secret}, request, hash, "s3", "us-east-1", time.Now()))
+	response, err := http.DefaultClient.Do(request)
+	return err == nil && response.Body.Close() == nil && response.StatusCode == http.StatusOK
 }

@@ -48,7 +48,7 @@ func Open(address string, getenv func(string) string, maxBlob int64) (server Ser
 		return nil, a, errors.New("the parameters after \"?\" are not valid")
 	}
 	if u.Scheme == "s3" && query.Get("endpoint") == "" {
-		query.Set("endpoint", cmp.Or(getenv("AWS_ENDPOINT_URL_S3"), getenv("AWS_ENDPOINT_URL"), "https://s3.amazonaws.com"))
+		query.Set("endpoint", cmp.Or(getenv("AWS_ENDPOINT_URL_S3"), getenv("AWS_ENDPOINT_URL"), "https://"+amazon))
 	}
 	p := parameters(maps.Clone(query))
 	if a.ReadOnly, err = p.takeBool("readonly"); err != nil {
