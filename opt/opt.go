@@ -62,8 +62,8 @@ func Optimize(ctx context.Context, module []byte, config *Config) (*Result, erro
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{Module: run.Module, Warnings: run.Warnings, Report: run.Report, Passes: make([]PassEffect, len(run.Effects))}
-	for i, effect := range run.Effects {
+	result := &Result{Module: run.Module, Warnings: run.Warnings, Report: run.Report, Passes: make([]PassEffect, len(run.Tallies))}
+	for i, effect := range run.Tallies {
 		result.Passes[i] = PassEffect{effect.Pass, effect.Removed}
 	}
 	return result, nil

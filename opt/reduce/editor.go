@@ -7,6 +7,7 @@ import (
 
 	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/pass"
+	"github.com/spvd/spvd/opt/internal/pipeline"
 )
 
 // A reduction lists the places where it applies, calls chosen once with that list, and
@@ -17,8 +18,8 @@ type reduction func(*editor)
 // Calls go before other instructions, so that what stays can be inlined into the entry point.
 var reductions = []reduction{
 	dropDebugInfo,
-	passes(pass.Shrink[0]),
-	passes(pass.Optimize),
+	passes(pipeline.Shrink[0]),
+	passes(pipeline.Optimize),
 	dropEntryPoints,
 	dropUnused,
 	dropCallsAndCallees,
@@ -147,8 +148,6 @@ func (e *editor) run(list ...*pass.Pass) {
 	defer func() { e.broken = recover() != nil }()
 	c := &pass.Context{M: e.Module}
 	c.Begin(e.ctx, pass.Options{})
-	for _, p := range list {
-		c.Run(p)
-	}
-	c.Finish()
+	c.Run(pass.Alone, list...)
+	pass.Finish(c)
 }

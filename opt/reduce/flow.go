@@ -91,8 +91,8 @@ func dropCases(e *editor) {
 	}
 	for _, c := range chosen(e, all) {
 		b := c.header
-		words := len(b.Last.Lits) / (len(b.Succs) - 1)
-		b.Last.Lits = slices.Delete(slices.Clone(b.Last.Lits), c.index*words, (c.index+1)*words)
+		words := len(b.Last.Lits()) / (len(b.Succs) - 1)
+		b.Last.ShareLits(slices.Delete(slices.Clone(b.Last.Lits()), c.index*words, (c.index+1)*words))
 		b.SetSuccs(without(b.Succs, 1+c.index)...)
 	}
 	e.repairFlow()

@@ -23,7 +23,7 @@ type step struct {
 // structSteps yields the members that inst chooses by number.
 func structSteps(inst *ir.Inst) iter.Seq[step] {
 	var t *ir.Inst
-	path, first := inst.Lits, 0
+	path, first := inst.Lits(), 0
 	switch inst.Op {
 	case spirv.OpCompositeExtract:
 		t = inst.Arg(0).Type
@@ -144,8 +144,8 @@ func (e *editor) renumber(inst *ir.Inst, s step, index uint32) {
 		e.doomed[old] = true
 		inst.SetArg(s.operand, e.Constant(old.Type, uint64(index)))
 	default:
-		inst.Lits = slices.Clone(inst.Lits)
-		inst.Lits[s.operand] = index
+		inst.ShareLits(slices.Clone(inst.Lits()))
+		inst.Lits()[s.operand] = index
 	}
 }
 

@@ -85,7 +85,7 @@ var (
 func dropDecorations(e *editor) {
 	var list edits
 	for _, mode := range e.Modes {
-		if slices.Contains(optionalModes, mode.Lits[0]) {
+		if slices.Contains(optionalModes, mode.Lits()[0]) {
 			list.add(mode.Remove)
 		}
 	}

@@ -72,7 +72,7 @@ func (e *editor) isOnlyWorkgroupSize(g *ir.Inst) bool {
 	builtIn, ok := g.Decoration(spirv.DecorationBuiltIn)
 	return ok && builtIn[0] == spirv.BuiltInWorkgroupSize && slices.ContainsFunc(e.Entries, func(entry *ir.EntryPoint) bool {
 		return !slices.ContainsFunc(e.Modes, func(mode *ir.Inst) bool {
-			return mode.Arg(0) == entry.Def && (mode.Lits[0] == spirv.ExecutionModeLocalSize || mode.Lits[0] == spirv.ExecutionModeLocalSizeId)
+			return mode.Arg(0) == entry.Def && (mode.Lits()[0] == spirv.ExecutionModeLocalSize || mode.Lits()[0] == spirv.ExecutionModeLocalSizeId)
 		})
 	})
 }

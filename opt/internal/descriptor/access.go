@@ -24,7 +24,7 @@ func Flatten(c *pass.Context) {
 		}
 	}
 	if users != nil {
-		c.DropRemoved()
+		pass.DropRemoved(c.M)
 	}
 }
 

@@ -31,7 +31,7 @@ func SwitchOnIndexes(c *pass.Context) {
 		}
 		s.removeUnusedSteps(f)
 	}
-	c.DropRemoved()
+	pass.DropRemoved(c.M)
 }
 
 type indexSwitcher struct {

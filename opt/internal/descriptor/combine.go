@@ -78,7 +78,7 @@ func combineImage(c *pass.Context, v *ir.Inst, users ir.Users) {
 // maySample tells whether a sampled image may hold an image of this type.
 func maySample(m *ir.Module, image *ir.Inst) bool {
 	const withoutSampler = 2
-	dim, sampled := image.Lits[0], image.Lits[4]
+	dim, sampled := image.Lits()[0], image.Lits()[4]
 	return sampled != withoutSampler && (dim != spirv.DimBuffer || m.Version < spirv.Version16)
 }
 

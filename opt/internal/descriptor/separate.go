@@ -42,7 +42,7 @@ func Separate(c *pass.Context) {
 	for _, image := range s.images {
 		m.Substitute(image, image.Arg(0))
 	}
-	c.Run(pass.SweepGlobalsIf(func(g *ir.Inst) bool { // Tools that want this pass refuse even the types.
+	c.Run(pass.Alone, pass.SweepGlobalsIf(func(g *ir.Inst) bool { // Tools that want this pass refuse even the types.
 		return isCombined(g) || g.Op == spirv.OpTypeFunction && slices.ContainsFunc(g.Args(), isCombined)
 	}))
 }

@@ -75,8 +75,8 @@ func splitIf(c *pass.Context, splits func(t *ir.Inst) bool) {
 			c.M.EditNotes(g, func(n *ir.Note) bool { return !slices.ContainsFunc(n.Args, (*ir.Inst).Removed) })
 		}
 	}
-	c.DropRemoved()
-	c.Run(pass.SweepGlobalsIf(isTypeOfResources)) // Vulkan refuses even an unused struct of resources.
+	pass.DropRemoved(c.M)
+	c.Run(pass.Alone, pass.SweepGlobalsIf(isTypeOfResources)) // Vulkan refuses even an unused struct of resources.
 }
 
 func isTypeOfResources(g *ir.Inst) bool {

@@ -33,8 +33,8 @@ func ReplaceAMD(c *pass.Context) {
 	}
 	for _, inst := range extended {
 		b := builder{c, inst}
-		set := spirv.String(inst.Arg(0).Lits)
-		result := b.replacement(set, spirv.FindExtSet(set).Instruction(inst.Lits[0]).Name, inst.Args()[1:])
+		set := spirv.String(inst.Arg(0).Lits())
+		result := b.replacement(set, spirv.FindExtSet(set).Instruction(inst.Lits()[0]).Name, inst.Args()[1:])
 		result.Flags |= inst.Flags & ir.Qualifiers
 		result.Notes = inst.Notes
 		inst.ReplaceWith(result)
@@ -46,7 +46,7 @@ func ReplaceAMD(c *pass.Context) {
 }
 
 func isAMDSet(set *ir.Inst) bool {
-	name := spirv.String(set.Lits)
+	name := spirv.String(set.Lits())
 	return name == amdBallot || name == amdGCN || name == amdMinMax
 }
 

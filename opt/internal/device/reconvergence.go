@@ -11,7 +11,7 @@ import (
 const reconvergenceExtension = "SPV_KHR_maximal_reconvergence"
 
 func isReconvergence(mode *ir.Inst) bool {
-	return mode.Lits[0] == spirv.ExecutionModeMaximallyReconvergesKHR
+	return mode.Lits()[0] == spirv.ExecutionModeMaximallyReconvergesKHR
 }
 
 // AddReconvergence gives every entry point the mode MaximallyReconvergesKHR.
@@ -36,7 +36,7 @@ func AddReconvergence(c *pass.Context) {
 			c.Failf("%scannot add maximal reconvergence: it forbids a conditional branch whose targets are the same", inst.Place())
 		}
 	}
-	c.Finish()
+	pass.Finish(c)
 	if err := m.Verify(); err != nil {
 		c.Failf("cannot add maximal reconvergence: %v", err)
 	}

@@ -60,7 +60,7 @@ func changes(builtIn, stage, version uint32) bool {
 }
 
 func makeVolatile(m *ir.Module, load *ir.Inst) {
-	operands := slices.Clone(load.Lits)
+	operands := slices.Clone(load.Lits())
 	if len(operands) == 0 {
 		operands = []uint32{0}
 	}

@@ -14,7 +14,7 @@ const maxLookBack = 128
 // behind the inserts, constructs, shuffles and extracts that made the composite.
 func extractKnown(f *Folder, inst *ir.Inst) *ir.Inst {
 	var buffer [8]uint32
-	value, path := inst.Arg(0), inst.Lits
+	value, path := inst.Arg(0), inst.Lits()
 	for range maxLookBack {
 		if len(path) == 0 {
 			break
@@ -46,15 +46,15 @@ func (f *Folder) stepBack(extract, value *ir.Inst, path, scratch []uint32) (*ir.
 	}
 	switch value.Op {
 	case spirv.OpCompositeInsert:
-		n := min(len(path), len(value.Lits))
-		if !slices.Equal(path[:n], value.Lits[:n]) {
+		n := min(len(path), len(value.Lits()))
+		if !slices.Equal(path[:n], value.Lits()[:n]) {
 			return value.Arg(1), path
 		}
-		if n == len(value.Lits) {
+		if n == len(value.Lits()) {
 			return value.Arg(0), path[n:]
 		}
 	case spirv.OpCompositeExtract:
-		return value.Arg(0), slices.Insert(append(scratch, path...), 0, value.Lits...)
+		return value.Arg(0), slices.Insert(append(scratch, path...), 0, value.Lits()...)
 	case spirv.OpCopyLogical:
 		if value.Arg(0).Type.MemberAt(path) == extract.Type {
 			return value.Arg(0), path
@@ -109,13 +109,13 @@ func constructKnown(f *Folder, inst *ir.Inst) *ir.Inst {
 		if is(part, spirv.OpCopyLogical) {
 			part = part.Arg(0)
 		}
-		last := len(part.Lits) - 1
-		if !is(part, spirv.OpCompositeExtract) || last < 0 || part.Lits[last] != uint32(i) {
+		last := len(part.Lits()) - 1
+		if !is(part, spirv.OpCompositeExtract) || last < 0 || part.Lits()[last] != uint32(i) {
 			return nil
 		}
 		if i == 0 {
-			source, path = part.Arg(0), part.Lits[:last]
-		} else if part.Arg(0) != source || !slices.Equal(part.Lits[:last], path) {
+			source, path = part.Arg(0), part.Lits()[:last]
+		} else if part.Arg(0) != source || !slices.Equal(part.Lits()[:last], path) {
 			return nil
 		}
 	}
@@ -190,9 +190,9 @@ type member struct {
 
 // vectorOf returns the vector that a lane is taken from, which may lie inside a larger value, and its index there.
 func vectorOf(l lane) (vector member, index int) {
-	if l.vector == nil && is(l.scalar, spirv.OpCompositeExtract) && len(l.scalar.Lits) > 0 {
-		last := len(l.scalar.Lits) - 1
-		return member{l.scalar.Arg(0), l.scalar.Lits[:last]}, int(l.scalar.Lits[last])
+	if l.vector == nil && is(l.scalar, spirv.OpCompositeExtract) && len(l.scalar.Lits()) > 0 {
+		last := len(l.scalar.Lits()) - 1
+		return member{l.scalar.Arg(0), l.scalar.Lits()[:last]}, int(l.scalar.Lits()[last])
 	}
 	return member{of: l.vector}, l.index
 }
@@ -201,14 +201,14 @@ func vectorOf(l lane) (vector member, index int) {
 // or that goes into a small composite whose members are all at hand.
 func insertKnown(f *Folder, inst *ir.Inst) *ir.Inst {
 	const maxMembers = 4
-	part, base, path := inst.Arg(0), inst.Arg(1), inst.Lits
+	part, base, path := inst.Arg(0), inst.Arg(1), inst.Lits()
 	switch n := inst.Type.Members(); {
 	case len(path) == 0:
 		return part
 	case n == 0:
-	case part.Op == spirv.OpUndef && base.Op == spirv.OpUndef, is(part, spirv.OpCompositeExtract) && part.Arg(0) == base && slices.Equal(part.Lits, path):
+	case part.Op == spirv.OpUndef && base.Op == spirv.OpUndef, is(part, spirv.OpCompositeExtract) && part.Arg(0) == base && slices.Equal(part.Lits(), path):
 		return base
-	case is(base, spirv.OpCompositeInsert) && len(base.Lits) >= len(path) && slices.Equal(base.Lits[:len(path)], path):
+	case is(base, spirv.OpCompositeInsert) && len(base.Lits()) >= len(path) && slices.Equal(base.Lits()[:len(path)], path):
 		inst.Args()[1] = base.Arg(1)
 		return inst
 	case n <= maxMembers && !inst.Type.IsVector() && !inst.Type.Has(ir.Opaque):
@@ -222,7 +222,8 @@ func insertKnown(f *Folder, inst *ir.Inst) *ir.Inst {
 		}
 		if len(path) > 1 {
 			part = f.m.Emit(inst, spirv.OpCompositeInsert, members[path[0]].Type, part, members[path[0]])
-			part.Lits, part.Flags = path[1:], inst.Flags&ir.Relaxed
+			part.Flags = inst.Flags & ir.Relaxed
+			part.ShareLits(path[1:])
 		}
 		members[path[0]] = part
 		return f.m.Become(inst, spirv.OpCompositeConstruct, members[:n]...)

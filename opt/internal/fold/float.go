@@ -85,20 +85,6 @@ func splatted(value *ir.Inst) *ir.Inst {
 	return first
 }
 
-// allowsFastMath tells whether the module leaves floats their default freedoms. An invariant
-// output must agree with another shader's, which rewrites that depend on context would spoil.
-func allowsFastMath(m *ir.Module) bool {
-	for _, g := range m.Globals {
-		for n := range g.Notes.All() {
-			if n.Is(spirv.DecorationInvariant) {
-				return false
-			}
-		}
-	}
-	return m.HasCapability(spirv.CapabilityShader) && !m.HasMode(spirv.ExecutionModeSignedZeroInfNanPreserve,
-		spirv.ExecutionModeFPFastMathDefault, spirv.ExecutionModeDenormPreserve, spirv.ExecutionModeContractionOff)
-}
-
 func (f *Folder) mayRearrange(inst *ir.Inst) bool {
 	return f.FastMath && !inst.Has(ir.NoContraction|ir.Decorated) && inst.Type.Scalar().IsScalar()
 }
@@ -161,4 +147,11 @@ func fastMergeConstants(f *Folder, inst *ir.Inst) *ir.Inst {
 		return f.absorb(inst, inner, op, x, bits)
 	}
 	return nil
+}
+
+// allowsFastMath tells whether the module leaves floats their default freedoms. An invariant
+// output must agree with another shader's, which rewrites that depend on context would spoil.
+func allowsFastMath(m *ir.Module) bool {
+	return !m.HasInvariants() && m.HasCapability(spirv.CapabilityShader) && !m.HasMode(spirv.ExecutionModeSignedZeroInfNanPreserve,
+		spirv.ExecutionModeFPFastMathDefault, spirv.ExecutionModeDenormPreserve, spirv.ExecutionModeContractionOff)
 }

@@ -24,16 +24,13 @@ type Options struct {
 // Folder applies rules in one module.
 type Folder struct {
 	Options
-	m *ir.Module
-	// uses counts each value's uses as of the last sweep, or is 0.
-	// It may be stale, so it decides only whether a rule pays.
-	uses       *ir.Table[int32]
+	m          *ir.Module
 	roundsEven bool // Floats round to nearest and keep their denormals, as far as the module says.
 }
 
 // New returns a folder for m.
-func New(m *ir.Module, uses *ir.Table[int32], options Options) Folder {
-	f := Folder{Options: options, m: m, uses: uses}
+func New(m *ir.Module, options Options) Folder {
+	f := Folder{Options: options, m: m}
 	f.roundsEven = !m.HasMode(spirv.ExecutionModeDenormFlushToZero, spirv.ExecutionModeRoundingModeRTZ)
 	f.FastMath = f.FastMath && f.roundsEven && allowsFastMath(m)
 	return f
@@ -55,7 +52,7 @@ func (f *Folder) Fold(inst *ir.Inst) (result *ir.Inst, name string) {
 	return nil, ""
 }
 
-func (f *Folder) usedOnce(value *ir.Inst) bool { return f.uses.Get(value) == 1 }
+func (f *Folder) usedOnce(value *ir.Inst) bool { return value.UseCount == 1 }
 
 // as returns value as the result of inst, whose type may differ from value's in signedness.
 func (f *Folder) as(inst, value *ir.Inst) *ir.Inst {

@@ -14,7 +14,7 @@ func constantGLSL(f *Folder, inst *ir.Inst) *ir.Inst {
 	if !inst.Has(ir.GLSL) || !allConstant(args) {
 		return nil
 	}
-	number, width := inst.Lits[0], inst.Type.Width()
+	number, width := inst.Lits()[0], inst.Type.Width()
 	for _, arg := range args {
 		if arg.Type.Scalar().Op != inst.Type.Scalar().Op || arg.Type.Width() != width {
 			return nil
@@ -178,7 +178,7 @@ func (f *Folder) constantLength(inst, vector *ir.Inst) *ir.Inst {
 		return nil
 	}
 	length := roundedBits(math.Sqrt(floatValue(square, width)), width)
-	if inst.Lits[0] == spirv.GLSLLength {
+	if inst.Lits()[0] == spirv.GLSLLength {
 		return f.m.Constant(inst.Type, length)
 	}
 	return f.mapLanes(inst.Type, []*ir.Inst{vector}, func(in operands) (uint64, bool) {
@@ -192,7 +192,7 @@ func repeatedGLSL(f *Folder, inst *ir.Inst) *ir.Inst {
 	if !inst.Has(ir.GLSL) {
 		return nil
 	}
-	number, inner := inst.Lits[0], inst.Arg(1)
+	number, inner := inst.Lits()[0], inst.Arg(1)
 	switch number {
 	case spirv.GLSLFMin, spirv.GLSLFMax, spirv.GLSLUMin, spirv.GLSLUMax, spirv.GLSLSMin, spirv.GLSLSMax:
 		if inner == inst.Arg(2) && f.roundsEven {

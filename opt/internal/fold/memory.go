@@ -36,7 +36,7 @@ func narrowLoad(f *Folder, inst *ir.Inst) *ir.Inst {
 	if storage == spirv.StorageClassFunction || storage == spirv.StorageClassPrivate {
 		return nil
 	}
-	args, path, typ := []*ir.Inst{pointer}, inst.Lits, load.Type
+	args, path, typ := []*ir.Inst{pointer}, inst.Lits(), load.Type
 	var offsets uint32 // All of them ored together, which keeps the lowest set bit.
 	for ; len(path) > 0 && typ.IsAggregate(); typ, path = typ.Member(path[0]), path[1:] {
 		args = append(args, f.m.Uint(path[0]))
@@ -45,22 +45,23 @@ func narrowLoad(f *Folder, inst *ir.Inst) *ir.Inst {
 	chain := f.m.Emit(load, spirv.OpAccessChain, f.m.PointerType(storage, typ), args...)
 	narrow := f.m.Emit(load, spirv.OpLoad, typ, chain)
 	chain.Flags = (pointer.Flags | load.Flags) & ir.NonUniform
-	narrow.Flags, narrow.Lits = (load.Flags|inst.Flags)&ir.Qualifiers, load.Lits
-	if len(load.Lits) > 1 { // The alignment.
-		offsets |= load.Lits[1]
-		f.m.SetLits(narrow, load.Lits[0], offsets&-offsets)
+	narrow.Flags = (load.Flags | inst.Flags) & ir.Qualifiers
+	narrow.ShareLits(load.Lits())
+	if len(load.Lits()) > 1 { // The alignment.
+		offsets |= load.Lits()[1]
+		f.m.SetLits(narrow, load.Lits()[0], offsets&-offsets)
 	}
 	if len(path) == 0 {
 		return narrow
 	}
-	f.m.Become(inst, spirv.OpCompositeExtract, narrow).Lits = path
+	f.m.Become(inst, spirv.OpCompositeExtract, narrow).ShareLits(path)
 	return inst
 }
 
 // narrowingPays weighs a chain and a load for each use against loading much that is not used.
 func (f *Folder) narrowingPays(load *ir.Inst) bool {
 	const few, scalarsPerUse = 2, 32
-	uses := int(f.uses.Get(load))
+	uses := int(load.UseCount)
 	return !f.Thrifty || uses > 0 && (uses <= few || holdsMoreThan(load.Type, uses*scalarsPerUse))
 }
 

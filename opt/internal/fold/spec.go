@@ -19,7 +19,7 @@ func RuleNames() []string {
 
 // SpecConstantOp returns the value of an OpSpecConstantOp, or nil if it is not known.
 func (f *Folder) SpecConstantOp(g *ir.Inst) *ir.Inst {
-	op, args, lits := spirv.Op(g.Lits[0]), g.Args(), g.Lits[1:]
+	op, args, lits := spirv.Op(g.Lits()[0]), g.Args(), g.Lits()[1:]
 	isOpen := func(arg *ir.Inst) bool { return !arg.IsConstant() && arg.Op != spirv.OpUndef }
 	if g.Type.Has(ir.Narrow) || slices.ContainsFunc(args, isOpen) {
 		return nil

@@ -26,16 +26,16 @@ func (l lane) isConstant() bool {
 func builtFrom(value *ir.Inst, i int) (source *ir.Inst, index int) {
 	switch {
 	case value.Has(ir.Decorated):
-	case value.Op == spirv.OpCompositeInsert && len(value.Lits) == 1:
-		if int(value.Lits[0]) == i {
+	case value.Op == spirv.OpCompositeInsert && len(value.Lits()) == 1:
+		if int(value.Lits()[0]) == i {
 			return value.Arg(0), 0
 		}
 		return value.Arg(1), i
-	case value.Op == spirv.OpVectorShuffle && value.Lits[i] == spirv.UndefinedLane:
+	case value.Op == spirv.OpVectorShuffle && value.Lits()[i] == spirv.UndefinedLane:
 		return nil, 0
 	case value.Op == spirv.OpVectorShuffle, value.Op == spirv.OpCompositeConstruct:
 		if index = i; value.Op == spirv.OpVectorShuffle {
-			index = int(value.Lits[i])
+			index = int(value.Lits()[i])
 		}
 		for _, part := range value.Args() {
 			if part.Type.IsLongVector() {
@@ -66,7 +66,7 @@ func (f *Folder) resolveLane(vector *ir.Inst, i, depth int) lane {
 		case source.Type.IsVector():
 			l.vector, l.index = source, index
 		case is(source, spirv.OpCompositeExtract) && source.Arg(0).Type.IsVector():
-			l = lane{source, source.Arg(0), int(source.Lits[0])}
+			l = lane{source, source.Arg(0), int(source.Lits()[0])}
 		default:
 			return lane{scalar: source}
 		}
@@ -97,7 +97,7 @@ func rebuildVector(f *Folder, inst *ir.Inst) *ir.Inst {
 		switch {
 		case p.op == spirv.OpCopyObject:
 			return args[0]
-		case p.op == inst.Op && slices.Equal(args, inst.Args()) && slices.Equal(lits, inst.Lits):
+		case p.op == inst.Op && slices.Equal(args, inst.Args()) && slices.Equal(lits, inst.Lits()):
 			return nil
 		}
 		f.m.SetLits(f.m.Become(inst, p.op, args...), lits...)

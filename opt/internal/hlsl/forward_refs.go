@@ -10,7 +10,7 @@ import (
 
 // FixForwardRefs gives OpExtInstWithForwardRefsKHR to just those non-semantic globals that name
 // a later one, as a class does its methods, and declares the extension just if any is left.
-var FixForwardRefs = &pass.Pass{Name: "fix-forward-refs", Module: fixForwardRefs}
+var FixForwardRefs = pass.OnModule("fix-forward-refs", fixForwardRefs)
 
 func fixForwardRefs(c *pass.Context) {
 	const extension = "SPV_KHR_relaxed_extended_instruction"

@@ -80,7 +80,7 @@ func separateHandles(c *pass.Context, f *ir.Function) {
 			users.LoadMembers(m, load)
 		}
 	}
-	c.DropRemoved()
+	pass.DropRemoved(c.M)
 }
 
 // chooseMembers replaces a phi or select of aggregates by one for each member.

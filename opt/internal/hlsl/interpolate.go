@@ -10,7 +10,7 @@ import (
 
 // FixInterpolation gives InterpolateAtCentroid, -Sample and -Offset the pointer to
 // an input that they need, where an HLSL compiler has given them the input's value.
-var FixInterpolation = &pass.Pass{Name: "fix-interpolation", Function: fixInterpolation}
+var FixInterpolation = pass.OnFunctions("fix-interpolation", fixInterpolation)
 
 const (
 	interpolant = 1  // The operand.
@@ -63,7 +63,7 @@ func interpolate(c *pass.Context, like, value *ir.Inst, path []uint32) *ir.Inst 
 	switch {
 	case value.Block == nil:
 	case value.Op == spirv.OpCompositeExtract:
-		return interpolate(c, like, value.Arg(0), slices.Concat(value.Lits, path))
+		return interpolate(c, like, value.Arg(0), slices.Concat(value.Lits(), path))
 	case value.Op == spirv.OpCopyObject:
 		return interpolate(c, like, value.Arg(0), path)
 	case value.Op == spirv.OpCompositeConstruct && len(path) > 0 && !value.Type.IsVector():

@@ -13,18 +13,22 @@ import (
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
-// Legalize makes an HLSL compiler's raw output valid for Vulkan, or fails with the reason.
+// Legalize returns the pass that makes an HLSL compiler's raw output valid for Vulkan, or fails with the reason.
 // HLSL treats resources as values, and its compilers leave it to the optimizer to find
-// which descriptor each one is. The usual passes find most, once all calls are inlined.
-var Legalize = &pass.Pass{Name: "legalize", Sequence: true, Module: legalize}
+// which descriptor each one is. The round of -O finds most, once all calls are inlined.
+func Legalize(round []*pass.Pass) *pass.Pass {
+	// Whatever it takes to trace each resource.
+	policy := &pass.Policy{Round: round, ForceInline: true, MergeHandles: true, Exhaustive: true}
+	return &pass.Pass{Name: "legalize", Sequence: true, Module: func(c *pass.Context, _ *pass.Policy) { legalize(c, policy) }}
+}
 
 var (
-	prepareInterpolation = &pass.Pass{Name: FixInterpolation.Name, Function: loadInterpolants}
-	prepareImageAtomics  = &pass.Pass{Name: "trace-image-atomics", Module: loadAtomicImages}
-	layOutCounters       = &pass.Pass{Name: "lay-out-counters", Module: addCounterOffsets}
-	markNonUniform       = &pass.Pass{Name: "spread-non-uniform", Function: spreadNonUniform}
-	flattenArrays        = &pass.Pass{Name: "flatten-descriptor-arrays", Module: descriptor.Flatten}
-	placeInterlocks      = &pass.Pass{Name: "join-interlocks", Function: joinInterlocks}
+	prepareInterpolation = pass.OnFunctions(FixInterpolation.Name, loadInterpolants)
+	prepareImageAtomics  = pass.OnModule("trace-image-atomics", loadAtomicImages)
+	layOutCounters       = pass.OnModule("lay-out-counters", addCounterOffsets)
+	markNonUniform       = pass.OnFunctions("spread-non-uniform", spreadNonUniform)
+	flattenArrays        = pass.OnModule("flatten-descriptor-arrays", descriptor.Flatten)
+	placeInterlocks      = pass.OnFunctions("join-interlocks", joinInterlocks)
 
 	// remedies are for what the usual passes leave, the mildest first.
 	remedies = []*pass.Pass{
@@ -32,43 +36,36 @@ var (
 		pass.TrimLanes,
 		pass.LoopConstants,
 		FixInterpolation,
-		{Name: prepareImageAtomics.Name, Function: pointAtImages},
-		{Name: "separate-handles", Function: separateHandles},
-		{Name: "resolve-handles", Function: resolveHandles},
-		{Name: "unroll-for-handles", Function: unrollForHandles},
+		pass.OnFunctions(prepareImageAtomics.Name, pointAtImages),
+		pass.OnFunctions("separate-handles", separateHandles),
+		pass.OnFunctions("resolve-handles", resolveHandles),
+		pass.OnFunctions("unroll-for-handles", unrollForHandles),
 	}
 )
 
 // maxRemedies bounds the remedies for one function. Each level of nested structs or loops may take one.
 const maxRemedies = 64
 
-func legalize(c *pass.Context) {
-	defer c.AimForLegality()()
+func legalize(c *pass.Context, policy *pass.Policy) {
 	c.M.Raw = true
-	runAll(c, pass.UnifyConstants, pass.SweepFunctions, prepareInterpolation, pass.WrapKills, pass.Inline, pass.SweepFunctions)
-	runAll(c, pass.FixStorageClasses, prepareImageAtomics, pass.Localize)
+	c.Run(policy, pass.UnifyConstants, pass.SweepFunctions, prepareInterpolation, pass.WrapKills, pass.Inline, pass.SweepFunctions)
+	c.Run(policy, pass.FixStorageClasses, prepareImageAtomics, pass.Localize)
 	for _, f := range c.M.Functions {
 		for i := 0; i < maxRemedies && len(f.Blocks) > 0; i++ {
-			c.Settle(f)
-			if !slices.ContainsFunc(remedies, func(p *pass.Pass) bool { return c.RunOn(p, f) }) {
+			pass.Settle(c, f, policy)
+			if !slices.ContainsFunc(remedies, func(p *pass.Pass) bool { return c.RunOn(f, policy, p) }) {
 				break
 			}
 		}
 	}
-	runAll(c, markNonUniform, placeInterlocks, pass.SweepFunctions, pass.SeparateInterfaces, pass.SweepGlobals, layOutCounters)
+	c.Run(policy, markNonUniform, placeInterlocks, pass.SweepFunctions, pass.SeparateInterfaces, pass.SweepGlobals, layOutCounters)
 	before := c.Rewrites
-	if c.Run(flattenArrays); c.Rewrites > before {
-		c.Run(pass.SweepGlobals)
+	if c.Run(policy, flattenArrays); c.Rewrites > before {
+		c.Run(policy, pass.SweepGlobals)
 	}
-	c.Run(FixForwardRefs)
+	c.Run(policy, FixForwardRefs)
 	if !c.Spent() { // Bisection stops where it likes.
 		demandLegality(c)
-	}
-}
-
-func runAll(c *pass.Context, passes ...*pass.Pass) {
-	for _, p := range passes {
-		c.Run(p)
 	}
 }
 
@@ -91,7 +88,7 @@ func demandLegality(c *pass.Context) {
 			c.Failf("cannot legalize: %v", err)
 		}
 	}
-	c.Finish()
+	pass.Finish(c)
 	c.M.Raw = false
 	if errors.Is(c.M.Verify(), ir.ErrRaw) {
 		c.Failf("cannot legalize: a pointer or image is used as another type, in a call that cannot be inlined or a choice made at run time")

@@ -19,6 +19,7 @@ func (f *Function) Analyze() {
 	}
 	f.findConstructs()
 	f.findDominators()
+	f.Size()
 	f.analyzed = true
 }
 

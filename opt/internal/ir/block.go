@@ -24,6 +24,7 @@ type Block struct {
 	Order      int    // The index in Fn.Blocks.
 	Dead       bool   // Never runs; it stays, empty, because a header names it.
 	InContinue bool   // Inside the continue construct of some loop.
+	holds      Kinds  // Kept by every edit, not by Analyze.
 	Header     *Block // Of the innermost construct around the block, not counting its own.
 	Loop       *Block // The header of the innermost loop around the block, not counting its own.
 	Breakable  *Block // Likewise, the innermost loop or switch.
@@ -131,7 +132,8 @@ func (b *Block) link(inst, prev, next *Inst) {
 	} else {
 		next.prev = inst
 	}
-	b.size++
+	b.resize(1)
+	b.holds |= kindsOf(inst)
 }
 
 func (b *Block) unlink(inst *Inst) {
@@ -146,7 +148,13 @@ func (b *Block) unlink(inst *Inst) {
 		inst.next.prev = inst.prev
 	}
 	inst.Block = nil
-	b.size--
+	b.resize(-1)
+}
+
+func (b *Block) resize(by int32) {
+	if b.size += by; b.Fn != nil && b != &b.Fn.head {
+		b.Fn.size += int(by)
+	}
 }
 
 // Function is a function's definition, or with no blocks its declaration.
@@ -161,6 +169,7 @@ type Function struct {
 
 	head     Block // Holds Def and Params, and dominates everything.
 	analyzed bool
+	size     int // Of the blocks, as long as analyzed holds.
 }
 
 // Entry returns the first block.
@@ -168,13 +177,15 @@ func (f *Function) Entry() *Block { return f.Blocks[0] }
 
 // Size returns the number of instructions.
 func (f *Function) Size() int {
-	size := 2 + len(f.Params)
-	for _, b := range f.Blocks {
-		if b.Fn != nil {
-			size += b.Size()
+	if !f.analyzed {
+		f.size = 0
+		for _, b := range f.Blocks {
+			if b.Fn != nil {
+				f.size += b.Size()
+			}
 		}
 	}
-	return size
+	return 2 + len(f.Params) + f.size
 }
 
 // All yields every instruction of every block, on the terms of Block.All.
@@ -227,9 +238,9 @@ func (f *Function) NewLocal(typ *Inst) *Inst {
 func (b *Block) NewPhi(typ *Inst) *Inst {
 	m := b.Fn.Module
 	phi := m.New(spirv.OpPhi, typ)
-	phi.args = m.args.Make(len(b.Preds))
-	for i := range phi.args {
-		phi.args[i] = phi
+	phi.shareArgs(m.args.Make(len(b.Preds)))
+	for i := range phi.storedArgs() {
+		phi.storedArgs()[i] = phi
 	}
 	b.First.InsertBefore(phi)
 	return phi

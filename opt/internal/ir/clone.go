@@ -51,9 +51,9 @@ func (c *Cloner) Clone(f *Function, blocks []*Block) []*Block {
 	for i, old := range blocks {
 		b := c.blocks[i]
 		for inst := range b.All() {
-			for j, arg := range inst.args {
+			for j, arg := range inst.storedArgs() {
 				if arg.Block != nil {
-					inst.args[j] = c.Value(arg)
+					inst.storedArgs()[j] = c.Value(arg)
 				}
 			}
 		}

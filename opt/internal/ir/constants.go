@@ -25,11 +25,11 @@ func (inst *Inst) Bits() (bits uint64, ok bool) {
 	case spirv.OpConstantNull:
 		return 0, inst.Type.IsScalar()
 	case spirv.OpConstant:
-		bits = uint64(inst.Lits[0])
-		if len(inst.Lits) > 1 {
-			bits |= uint64(inst.Lits[1]) << 32
+		bits = uint64(inst.Lits()[0])
+		if len(inst.Lits()) > 1 {
+			bits |= uint64(inst.Lits()[1]) << 32
 		}
-		width := inst.Type.Lits[0]
+		width := inst.Type.Lits()[0]
 		return bits & LowBits(uint(width)), width <= 64 && inst.Type.IsScalar()
 	}
 	return 0, false
@@ -112,7 +112,7 @@ func (m *Module) Zero(typ *Inst) *Inst {
 	if typ.Op != spirv.OpTypeStruct || !typ.Has(Addresses) || typ.Has(Opaque|Narrow) {
 		return zeroOrUndef(typ)
 	}
-	members := make([]*Inst, len(typ.args))
+	members := make([]*Inst, typ.NumArgs())
 	for i, member := range typ.Args() {
 		members[i] = zeroOrUndef(member)
 	}
@@ -134,7 +134,7 @@ func (m *Module) Placeholder(typ *Inst) *Inst {
 func (m *Module) Element(value *Inst, i uint32) *Inst {
 	switch value.Op {
 	case spirv.OpConstantComposite, spirv.OpSpecConstantComposite:
-		if value.Type.Members() == len(value.args) && int(i) < len(value.args) {
+		if value.Type.Members() == value.NumArgs() && int(i) < value.NumArgs() {
 			return value.Arg(int(i))
 		}
 	case spirv.OpConstantCompositeReplicateEXT:

@@ -24,16 +24,16 @@ func (m *Module) NewLoc(line, scope *Inst) *Loc {
 // IsDebug tells whether inst is the given instruction of either DebugInfo set.
 // They agree on the numbers. Operand 0 is the set, as in every extended instruction.
 func (inst *Inst) IsDebug(number uint32) bool {
-	return inst.Has(Debug) && inst.Op != spirv.OpExtInstImport && inst.Lits[0] == number
+	return inst.Has(Debug) && inst.Op != spirv.OpExtInstImport && inst.Lits()[0] == number
 }
 
 // NewDebug returns a debug instruction of the same set as like, not yet anywhere.
 func (m *Module) NewDebug(like *Inst, number uint32, operands ...*Inst) *Inst {
 	inst := m.New(spirv.OpExtInst, like.Type)
 	inst.Flags, inst.Layout = like.Flags&(Debug|NonSemantic), 0b10
-	inst.args = m.args.Make(1 + len(operands))
-	inst.args[0] = like.Arg(0)
-	copy(inst.args[1:], operands)
+	inst.shareArgs(m.args.Make(1 + len(operands)))
+	inst.storedArgs()[0] = like.Arg(0)
+	copy(inst.storedArgs()[1:], operands)
 	m.SetLits(inst, number)
 	return inst
 }
@@ -45,11 +45,11 @@ func (m *Module) DebugGlobal(like *Inst, number uint32, numbers []uint32, operan
 	inst := m.NewDebug(like, number, operands...)
 	if like.Has(NonSemantic) {
 		for i, n := range numbers {
-			inst.args = slices.Insert(inst.args, 1+i, m.Uint(n))
+			inst.shareArgs(slices.Insert(inst.storedArgs(), 1+i, m.Uint(n)))
 		}
 	} else {
-		inst.Lits = append(inst.Lits, numbers...)
-		inst.Layout = uint32(LowBits(uint(len(inst.Lits)))) << 1
+		inst.ShareLits(append(inst.Lits(), numbers...))
+		inst.Layout = uint16(LowBits(uint(len(inst.Lits())))) << 1
 	}
 	m.indexGlobals()
 	slot := m.interned.Slot(inst, 0)
@@ -63,7 +63,7 @@ func (m *Module) DebugGlobal(like *Inst, number uint32, numbers []uint32, operan
 // instruction's own number in OpenCL.DebugInfo.100, constant arg in the non-semantic set.
 func (inst *Inst) DebugNumber(lit, arg int) uint32 {
 	if !inst.Has(NonSemantic) {
-		return inst.Lits[1+lit]
+		return inst.Lits()[1+lit]
 	}
 	bits, _ := inst.Arg(arg).Bits()
 	return uint32(bits)
@@ -75,7 +75,7 @@ func (loc *Loc) SourceLine() uint32 {
 	case loc == nil || loc.Line == nil:
 		return 0
 	case loc.Line.Op == spirv.OpLine:
-		return loc.Line.Lits[0]
+		return loc.Line.Lits()[0]
 	}
 	return loc.Line.DebugNumber(0, 2)
 }

@@ -30,7 +30,8 @@ func (m *Module) EmitGLSL(at *Inst, number uint32, typ *Inst, args ...*Inst) *In
 	i := slices.IndexFunc(m.Imports, func(set *Inst) bool { return set.Has(GLSL) })
 	if i < 0 {
 		set := m.New(spirv.OpExtInstImport, nil)
-		set.Flags, set.Lits = GLSL, spirv.AppendString(nil, "GLSL.std.450")
+		set.Flags = GLSL
+		set.ShareLits(spirv.AppendString(nil, "GLSL.std.450"))
 		i, m.Imports = len(m.Imports), append(m.Imports, set)
 	}
 	inst := m.Emit(at, spirv.OpExtInst, typ, append([]*Inst{m.Imports[i]}, args...)...)

@@ -23,7 +23,6 @@ type decoder struct {
 	op        spirv.Op // The instruction at hand,
 	all       []uint32 // and all its words after the first.
 	fields    []spirv.Field
-	probe     Inst
 	hasModel  bool
 	hasGroups bool
 
@@ -47,7 +46,7 @@ func (m *Module) Decode(data []byte) error {
 	m.reset()
 	m.Version, m.Generator, m.BigEndian = binary.Version(), binary.Generator(), binary.BigEndian
 	*d = decoder{
-		m: m, words: binary.Words, bound: binary.Bound(), walker: d.walker, probe: d.probe, phis: d.phis[:0], predIndex: d.predIndex,
+		m: m, words: binary.Words, bound: binary.Bound(), walker: d.walker, phis: d.phis[:0], predIndex: d.predIndex,
 		dense: Zeroed(d.dense, int(min(binary.Bound(), uint32(len(binary.Words))))),
 	}
 	if m.Version < spirv.Version10 || m.Version > spirv.Version16 || m.Version&0xFF != 0 {
@@ -137,6 +136,12 @@ func (d *decoder) refs(ids []uint32) ([]*Inst, error) {
 	return args, nil
 }
 
+func (d *decoder) setArgs(inst *Inst, ids []uint32) error {
+	args, err := d.refs(ids)
+	inst.shareArgs(args)
+	return err
+}
+
 // classify sets d.fields to the operands of the instruction at hand that follow its type and result.
 func (d *decoder) classify() (err error) {
 	if d.fields, err = d.walker.Fields(d.op, d.all); err == nil {
@@ -198,17 +203,15 @@ func count(present bool) int {
 	return 0
 }
 
-func (d *decoder) operands(inst *Inst, info *spirv.Instruction, words []uint32) (err error) {
+func (d *decoder) operands(inst *Inst, info *spirv.Instruction, words []uint32) error {
 	switch ids := int(info.LeadingIDs); {
 	case hasTargets(inst.Op):
 		return nil // placeInFunction reads them.
 	case len(words) <= ids:
-		inst.args, err = d.refs(words)
-		return err
+		return d.setArgs(inst, words)
 	case info.LiteralTail:
-		inst.args, err = d.refs(words[:ids])
-		inst.Lits = words[ids:]
-		return err
+		inst.ShareLits(words[ids:])
+		return d.setArgs(inst, words[:ids])
 	case inst.Op.IsExtInst():
 		return d.extInstOperands(inst, words)
 	}
@@ -224,22 +227,24 @@ func (d *decoder) distribute(inst *Inst, words int) error {
 	for _, field := range d.fields {
 		ids += count(field.Kind.IsID())
 	}
-	inst.args, inst.Lits = d.m.args.Make(ids)[:0], d.m.words.Make(words - ids)[:0]
+	args, lits := d.m.args.Make(ids)[:0], d.m.words.Make(words - ids)[:0]
 	for _, field := range d.fields {
 		if !field.Kind.IsID() {
-			if at := len(inst.args) + len(inst.Lits); len(inst.args) < ids {
-				if at+len(field.Words) > 32 {
+			if at := len(args) + len(lits); len(args) < ids {
+				if at+len(field.Words) > 16 {
 					return unsupported("too many operands before the last id")
 				}
-				inst.Layout |= uint32(LowBits(uint(len(field.Words))) << at)
+				inst.Layout |= uint16(LowBits(uint(len(field.Words))) << at)
 			}
-			inst.Lits = append(inst.Lits, field.Words...)
+			lits = append(lits, field.Words...)
 		} else if arg := d.ref(field.Words[0]); arg != nil {
-			inst.args = append(inst.args, arg)
+			args = append(args, arg)
 		} else {
 			return d.outOfRange(field.Words[0])
 		}
 	}
+	inst.shareArgs(args)
+	inst.ShareLits(lits)
 	return nil
 }
 
@@ -260,11 +265,12 @@ func (d *decoder) extInstOperands(inst *Inst, words []uint32) error {
 	if info != nil && !fitsIDs(info.Operands, len(words)-2, set.Has(GLSL)) {
 		return fmt.Errorf("wrong number of operands for %s", info.Name)
 	}
-	inst.Layout, inst.Lits = 0b10, words[1:2:2]
-	inst.args = d.m.args.Make(len(words) - 1)
-	inst.args[0] = set
+	inst.Layout = 0b10
+	inst.ShareLits(words[1:2])
+	inst.shareArgs(d.m.args.Make(len(words) - 1))
+	inst.storedArgs()[0] = set
 	for i, id := range words[2:] {
-		if inst.args[1+i] = d.ref(id); inst.args[1+i] == nil {
+		if inst.storedArgs()[1+i] = d.ref(id); inst.storedArgs()[1+i] == nil {
 			return d.outOfRange(id)
 		}
 	}

@@ -156,18 +156,18 @@ func (d *decoder) merge(op spirv.Op, words []uint32) (err error) {
 }
 
 // targets reads the operands of a branch. A switch keeps its cases' values as its literals.
-func (d *decoder) targets(b *Block, words []uint32) (err error) {
+func (d *decoder) targets(b *Block, words []uint32) error {
 	inst := b.Last
 	if !hasTargets(inst.Op) {
 		return nil
 	}
 	if inst.Op != spirv.OpBranch {
-		if inst.args, err = d.refs(words[:1]); err != nil {
+		if err := d.setArgs(inst, words[:1]); err != nil {
 			return err
 		}
 	}
 	if inst.Op == spirv.OpSwitch {
-		selector := inst.args[0].Type
+		selector := inst.storedArgs()[0].Type
 		if selector == nil || selector.Op != spirv.OpTypeInt {
 			return errors.New("the selector is not an integer")
 		}
@@ -175,10 +175,11 @@ func (d *decoder) targets(b *Block, words []uint32) (err error) {
 	if err := d.classify(); err != nil {
 		return err
 	}
+	var lits []uint32
 	b.Succs = d.m.edges.Make(len(d.fields))[:0]
-	for _, field := range d.fields[len(inst.args):] {
+	for _, field := range d.fields[inst.NumArgs():] {
 		if !field.Kind.IsID() {
-			inst.Lits = append(inst.Lits, field.Words...)
+			lits = append(lits, field.Words...)
 			continue
 		}
 		target, err := d.target(field.Words[0])
@@ -187,6 +188,7 @@ func (d *decoder) targets(b *Block, words []uint32) (err error) {
 		}
 		b.Succs = append(b.Succs, target)
 	}
+	inst.ShareLits(lits)
 	return nil
 }
 
@@ -226,8 +228,8 @@ func (d *decoder) fillPhi(phi *Inst, pairs []uint32) error {
 	for i, pred := range preds {
 		d.predIndex[pred.Order] = i
 	}
-	phi.args = d.m.args.Make(len(preds))
-	clear(phi.args)
+	phi.shareArgs(d.m.args.Make(len(preds)))
+	clear(phi.storedArgs())
 	for ; len(pairs) > 0; pairs = pairs[2:] {
 		pred, err := d.target(pairs[1])
 		if err != nil {
@@ -237,10 +239,10 @@ func (d *decoder) fillPhi(phi *Inst, pairs []uint32) error {
 		if pred.Fn == b.Fn {
 			i = d.predIndex[pred.Order]
 		}
-		if i >= len(preds) || preds[i] != pred || phi.args[i] != nil {
+		if i >= len(preds) || preds[i] != pred || phi.storedArgs()[i] != nil {
 			return fmt.Errorf("an OpPhi names %%%d twice, or it is no predecessor", pairs[1])
 		}
-		if phi.args[i] = d.ref(pairs[0]); phi.args[i] == nil {
+		if phi.storedArgs()[i] = d.ref(pairs[0]); phi.storedArgs()[i] == nil {
 			return d.outOfRange(pairs[0])
 		}
 	}

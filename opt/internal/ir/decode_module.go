@@ -147,7 +147,7 @@ func (d *decoder) setLoc(line, scope *Inst) {
 // locate takes in an instruction that changes the source location. It is in no list, so Verify will not see it.
 func (d *decoder) locate(marker, line, scope *Inst) error {
 	marker.Flags |= removed // Nothing may use its result.
-	for _, arg := range marker.args {
+	for _, arg := range marker.storedArgs() {
 		if !isDefined(arg) || arg.Block != nil || arg.Has(removed) {
 			return errors.New("an operand is not a global that is defined before it")
 		}
@@ -194,7 +194,7 @@ func (d *decoder) placeInModule(inst *Inst) error {
 }
 
 func (d *decoder) importSet(inst *Inst) error {
-	name := spirv.String(inst.Lits)
+	name := spirv.String(inst.Lits())
 	if spirv.IsNonSemantic(name) {
 		inst.Flags |= NonSemantic
 	}
@@ -228,7 +228,7 @@ func (d *decoder) declare(inst *Inst) error {
 	case len(m.Functions) > 0:
 		return errors.New("not allowed between functions")
 	case inst.Op == spirv.OpTypeForwardPointer:
-		inst.args[0].Flags |= declaredAhead
+		inst.storedArgs()[0].Flags |= declaredAhead
 		m.AddGlobal(inst)
 		return nil
 	case !isType && !strings.Contains(info.Name, "Constant") && inst.Op != spirv.OpUndef && inst.Op != spirv.OpPoisonKHR &&
@@ -237,7 +237,7 @@ func (d *decoder) declare(inst *Inst) error {
 	case inst.Has(declaredAhead) && !inst.IsPointer():
 		return errors.New("declared as a forward pointer")
 	}
-	for _, arg := range inst.args {
+	for _, arg := range inst.storedArgs() {
 		if arg == inst || !isDefined(arg) && (!isType || !arg.Has(declaredAhead)) {
 			return errors.New("an operand is used before its definition")
 		}

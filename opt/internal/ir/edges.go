@@ -1,6 +1,7 @@
 package ir
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/spvd/spvd/opt/internal/spirv"
@@ -39,8 +40,19 @@ func (b *Block) BranchesTo(target *Block) bool {
 func (b *Block) addPred(pred *Block) {
 	b.growPreds(pred)
 	for phi := range b.Phis() {
-		phi.args = append(phi.args, pred.Fn.Module.Placeholder(phi.Type))
+		pred.Fn.Module.appendArg(phi, pred.Fn.Module.Placeholder(phi.Type))
 	}
+}
+
+// appendArg takes constant time on average, as a merge may gain thousands of edges.
+func (m *Module) appendArg(phi, arg *Inst) {
+	if n := phi.numArgs; !phi.roomy || n&(n-1) == 0 {
+		room := m.args.Make(1 << bits.Len32(n))
+		phi.shareArgs(room[:copy(room, phi.storedArgs())])
+		phi.roomy = true
+	}
+	phi.numArgs++
+	phi.SetArg(phi.NumArgs()-1, arg)
 }
 
 func (b *Block) growPreds(pred *Block) {
@@ -54,7 +66,8 @@ func (b *Block) removePred(i int) {
 	last := len(b.Preds) - 1
 	b.Preds[i], b.Preds = b.Preds[last], b.Preds[:last]
 	for phi := range b.Phis() {
-		phi.args[i], phi.args = phi.args[last], phi.args[:last]
+		phi.SetArg(i, phi.storedArgs()[last])
+		phi.numArgs--
 	}
 }
 
@@ -191,14 +204,14 @@ func (b *Block) addPreheader() *Block {
 	front.Order = b.Order - 1
 	for phi := range b.Phis() {
 		entering := front.NewPhi(phi.Type)
-		entering.Flags, entering.args = phi.Flags&Qualifiers, entering.args[:0]
-		last := len(phi.args) - 1
+		entering.Flags = phi.Flags & Qualifiers
+		last, values := phi.NumArgs()-1, entering.storedArgs()[:0]
 		for i, pred := range b.Preds[:last] {
 			if !b.isBackEdge(pred) {
-				entering.args = append(entering.args, phi.args[i])
+				values = append(values, phi.Arg(i))
 			}
 		}
-		phi.args[last] = entering
+		phi.storedArgs()[last] = entering
 	}
 	b.keepPreds(func(pred *Block) bool { return pred == front || b.isBackEdge(pred) })
 	return front

@@ -11,7 +11,7 @@ import (
 // Names and decorations are collected as their targets are written, and spliced in at the end.
 type encoder struct {
 	m       *Module
-	ids     Table[uint32]
+	idBase  Marks // An instruction with a later mark has an id: the difference.
 	written Table[bool]
 	lastID  uint32
 	owed    int      // Ids given out, less definitions written.
@@ -29,7 +29,7 @@ type encoder struct {
 // Encode returns the module as words, which are good until the next Encode. The id bound may not pass idLimit.
 func (m *Module) Encode(idLimit uint32) (spirv.Binary, error) {
 	e := &m.encoder
-	e.ids.Reset()
+	e.idBase = m.NewMarks()
 	e.written.Reset()
 	e.m, e.lastID, e.owed, e.tooLong = m, 0, 0, spirv.OpNop
 	e.names, e.decorations, e.body = e.names[:0], e.decorations[:0], slices.Grow(e.body[:0], len(m.decoder.words))
@@ -53,7 +53,7 @@ func (m *Module) Encode(idLimit uint32) (spirv.Binary, error) {
 	for _, section := range [][]uint32{e.names, e.body[:processes], e.decorations, e.body[processes:]} {
 		e.head = append(e.head, section...)
 	}
-	e.head[3] = e.lastID + 1
+	e.head[3], m.lastMarks = e.lastID+1, e.idBase+Marks(e.lastID)
 	switch {
 	case e.tooLong != spirv.OpNop:
 		return spirv.Binary{}, unsupported("the result has an %v of more than %d words", e.tooLong, spirv.MaxWords)
@@ -95,13 +95,11 @@ func (e *encoder) preamble() {
 }
 
 func (e *encoder) id(inst *Inst) uint32 {
-	id := e.ids.Get(inst)
-	if id == 0 {
-		id = e.newID()
-		e.ids.Set(inst, id)
+	if inst.mark <= e.idBase {
+		inst.mark = e.idBase + Marks(e.newID())
 		e.owed++
 	}
-	return id
+	return uint32(inst.mark - e.idBase)
 }
 
 // result returns the id of inst for its definition.
@@ -152,7 +150,7 @@ func (e *encoder) instAs(inst *Inst, id uint32) {
 	if id != 0 {
 		out = append(out, id)
 	}
-	args, lits := inst.Args(), inst.Lits
+	args, lits := inst.Args(), inst.Lits()
 	for layout := inst.Layout; layout != 0; layout >>= 1 {
 		if layout&1 != 0 {
 			out, lits = append(out, lits[0]), lits[1:]
@@ -202,7 +200,7 @@ func (e *encoder) global(g *Inst) {
 	for e.pending = append(e.pending[:0], pendingGlobal{g, -1}); len(e.pending) > 0; {
 		top := &e.pending[len(e.pending)-1]
 		user, operand := top.inst, top.inst.Type
-		if top.next == len(user.args) {
+		if top.next == user.NumArgs() {
 			e.pending = e.pending[:len(e.pending)-1]
 			e.locateLine(user.Loc)
 			e.inst(user)

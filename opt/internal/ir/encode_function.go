@@ -76,10 +76,10 @@ func (e *encoder) terminator(b *Block) {
 	if inst.Op != spirv.OpBranch {
 		e.body = append(e.body, e.id(inst.Arg(0)))
 	}
-	lits := inst.Lits
+	lits := inst.Lits()
 	for i, s := range b.Succs {
 		if inst.Op == spirv.OpSwitch && i > 0 {
-			n := len(inst.Lits) / (len(b.Succs) - 1)
+			n := len(inst.Lits()) / (len(b.Succs) - 1)
 			e.body, lits = append(e.body, lits[:n]...), lits[n:]
 		}
 		e.body = append(e.body, e.label(s))

@@ -1,7 +1,9 @@
 package ir
 
 import (
+	"math"
 	"slices"
+	"unsafe"
 
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
@@ -9,20 +11,28 @@ import (
 // Inst is an instruction, and the value, type or variable that it defines.
 // Its operands are in two lists: ids, and the words of literals. Branch targets
 // and merge declarations are not operands; they are fields of the Block.
+//
+// It takes 88 bytes, of which most walks read the first 64. So the lists are not slices,
+// but a pointer and a count each: Args and Lits make the slices.
 type Inst struct {
-	Op    spirv.Op
-	Flags Flags
-	ID    uint32 // Dense and unique in the module. It is not the id in the file.
+	Op spirv.Op
 	// Layout has bit i set where operand word i is a literal that comes before
 	// an id. After the last set bit come the remaining ids, then the remaining literals.
-	Layout uint32
+	Layout  uint16
+	Flags   Flags
+	ID      uint32 // Dense and unique in the module. It is not the id in the file.
+	mark    Marks
+	numArgs uint32
+	numLits uint16
+	// UseCount is as the last sweep found it, up to 255, or 0. It may be stale, so it decides only whether a rewrite pays.
+	UseCount uint8
+	roomy    bool // The operands have room up to the next power of two.
 
-	forward    *Inst // What has replaced this instruction.
 	Type       *Inst
 	Block      *Block // Nil outside functions.
-	next, prev *Inst
-	args       []*Inst
-	Lits       []uint32 // Shared between copies: replace the slice, never its elements.
+	next, prev *Inst  // Once the instruction is replaced, prev is what has replaced it.
+	args       **Inst
+	lits       *uint32
 	Notes      *Note
 	Loc        *Loc
 }
@@ -47,6 +57,7 @@ const (
 	uniformBlock  // A Uniform variable that is not a BufferBlock.
 	declaredAhead // A pointer type that has an OpTypeForwardPointer.
 	removed
+	replaced
 
 	// Qualifiers are the flags that keep two otherwise equal values apart.
 	Qualifiers = Relaxed | NoContraction | NonUniform
@@ -57,41 +68,61 @@ func (inst *Inst) Has(flags Flags) bool { return inst.Flags&flags != 0 }
 
 // Current returns what stands for inst now: inst, unless it was replaced.
 func (inst *Inst) Current() *Inst {
-	if inst.forward == nil {
-		return inst
+	for inst.Flags&replaced != 0 {
+		inst = inst.prev
 	}
-	return inst.follow()
+	return inst
 }
 
+// follow is Current for a replaced instruction, and shortens the way for the next call.
 func (inst *Inst) follow() *Inst {
-	last := inst
-	for last.forward != nil {
-		last = last.forward
-	}
+	last := inst.Current()
 	for inst != last {
-		inst.forward, inst = last, inst.forward
+		inst.prev, inst = last, inst.prev
 	}
 	return last
 }
 
+// storedArgs returns the id operands, among them any that have been replaced.
+func (inst *Inst) storedArgs() []*Inst { return unsafe.Slice(inst.args, inst.numArgs) }
+
+// shareArgs makes args the id operands, without a copy.
+func (inst *Inst) shareArgs(args []*Inst) {
+	inst.args, inst.numArgs, inst.roomy = unsafe.SliceData(args), uint32(len(args)), false
+}
+
 // Arg returns id operand i.
-func (inst *Inst) Arg(i int) *Inst { return inst.args[i].Current() }
+func (inst *Inst) Arg(i int) *Inst { return inst.storedArgs()[i].Current() }
 
 // SetArg replaces id operand i.
-func (inst *Inst) SetArg(i int, arg *Inst) { inst.args[i] = arg }
+func (inst *Inst) SetArg(i int, arg *Inst) { inst.storedArgs()[i] = arg }
 
 // NumArgs returns the number of id operands.
-func (inst *Inst) NumArgs() int { return len(inst.args) }
+func (inst *Inst) NumArgs() int { return int(inst.numArgs) }
 
 // Args returns the id operands. The caller may assign to the elements.
 func (inst *Inst) Args() []*Inst {
-	for i, arg := range inst.args {
-		if arg.forward != nil {
-			inst.args[i] = arg.follow()
+	args := unsafe.Slice(inst.args, inst.numArgs)
+	for i, arg := range args {
+		if arg.Flags&replaced != 0 {
+			args[i] = arg.follow()
 		}
 	}
-	return inst.args
+	return args
 }
+
+// Lits returns the words of the literal operands. Copies of an instruction share them, so they never change.
+func (inst *Inst) Lits() []uint32 { return unsafe.Slice(inst.lits, inst.numLits) }
+
+// ShareLits makes words, which must never change, the literal operands of inst.
+func (inst *Inst) ShareLits(words []uint32) {
+	if len(words) > math.MaxUint16 {
+		panic(errTooManyLiterals)
+	}
+	inst.lits, inst.numLits = unsafe.SliceData(words), uint16(len(words))
+}
+
+var errTooManyLiterals = &spirv.UnsupportedError{What: "the result has an instruction of more than 65535 words"}
 
 // Next returns the following instruction of the block, or nil.
 func (inst *Inst) Next() *Inst { return inst.next }
@@ -115,7 +146,8 @@ func (inst *Inst) Remove() {
 // ReplaceWith removes inst, and makes all its uses see value.
 func (inst *Inst) ReplaceWith(value *Inst) {
 	inst.Remove()
-	inst.forward = value
+	inst.Flags |= replaced
+	inst.prev = value
 }
 
 // Substitute is ReplaceWith for an instruction in a block, except that one marked
@@ -134,7 +166,8 @@ func (m *Module) Substitute(inst, value *Inst) {
 // New returns an instruction that is not yet anywhere.
 func (m *Module) New(op spirv.Op, typ *Inst, args ...*Inst) *Inst {
 	inst := m.blank()
-	inst.Op, inst.Type, inst.args = op, typ, m.args.Copy(args)
+	inst.Op, inst.Type = op, typ
+	m.SetArgs(inst, args...)
 	return inst
 }
 
@@ -164,23 +197,27 @@ func (m *Module) Extract(at, composite *Inst, path ...uint32) *Inst {
 // Copy returns a copy of inst that is not yet anywhere.
 func (m *Module) Copy(inst *Inst) *Inst {
 	c := m.New(inst.Op, inst.Type, inst.Args()...)
-	c.Flags, c.Layout, c.Lits, c.Notes, c.Loc = inst.Flags, inst.Layout, inst.Lits, inst.Notes, inst.Loc
+	c.Flags, c.Layout, c.Notes, c.Loc = inst.Flags&^replaced, inst.Layout, inst.Notes, inst.Loc
+	c.lits, c.numLits = inst.lits, inst.numLits
 	return c
 }
 
 // Become turns inst into another instruction with the same result and no literals, and returns it.
 func (m *Module) Become(inst *Inst, op spirv.Op, args ...*Inst) *Inst {
-	inst.Op, inst.Lits, inst.Layout = op, nil, 0
+	inst.Op, inst.numLits, inst.Layout = op, 0, 0
 	inst.Flags &^= GLSL
+	if inst.Block != nil {
+		inst.Block.holds |= kindsOf(inst)
+	}
 	m.SetArgs(inst, args...)
 	return inst
 }
 
 // SetArgs replaces the id operands of inst.
-func (m *Module) SetArgs(inst *Inst, args ...*Inst) { inst.args = m.args.Copy(args) }
+func (m *Module) SetArgs(inst *Inst, args ...*Inst) { inst.shareArgs(m.args.Copy(args)) }
 
 // SetLits replaces the literal operands of inst.
-func (m *Module) SetLits(inst *Inst, words ...uint32) { inst.Lits = m.words.Copy(words) }
+func (m *Module) SetLits(inst *Inst, words ...uint32) { inst.ShareLits(m.words.Copy(words)) }
 
 // InsertBefore puts other directly before inst, and takes it from where it was.
 func (inst *Inst) InsertBefore(other *Inst) {
@@ -195,7 +232,7 @@ func (inst *Inst) InsertBefore(other *Inst) {
 
 // IsGLSL tells whether inst is the given instruction of GLSL.std.450.
 func (inst *Inst) IsGLSL(number uint32) bool {
-	return inst.Has(GLSL) && inst.Op == spirv.OpExtInst && inst.Lits[0] == number
+	return inst.Has(GLSL) && inst.Op == spirv.OpExtInst && inst.Lits()[0] == number
 }
 
 // Callee returns the function that an OpFunctionCall calls.
@@ -213,7 +250,7 @@ func (m *Module) Effect(inst *Inst) spirv.Effect {
 		const texelModel = spirv.ImageOperandsVolatileTexel | spirv.ImageOperandsMakeTexelVisible
 		// Which image is read may be unknown, so any that is Volatile or Coherent counts.
 		isStorage := inst.Op == spirv.OpImageRead || inst.Op == spirv.OpImageSparseRead
-		if len(inst.Lits) > 0 && inst.Lits[0]&texelModel != 0 || isStorage && m.memoryFlags != 0 {
+		if len(inst.Lits()) > 0 && inst.Lits()[0]&texelModel != 0 || isStorage && m.memoryFlags != 0 {
 			return spirv.Acts
 		}
 	case spirv.OpExtInst:
@@ -223,7 +260,7 @@ func (m *Module) Effect(inst *Inst) spirv.Effect {
 }
 
 func extInstEffect(inst *Inst) spirv.Effect {
-	switch number := inst.Lits[0]; {
+	switch number := inst.Lits()[0]; {
 	case inst.Has(Debug):
 		return spirv.Observes
 	case !inst.Has(GLSL), number == spirv.GLSLModf, number == spirv.GLSLFrexp:

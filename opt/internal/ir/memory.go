@@ -26,9 +26,9 @@ func (inst *Inst) IsLocal() bool { return inst.Op == spirv.OpVariable && inst.Bl
 // Coherent if others may read or write the place at any time.
 func (m *Module) AccessFlags(access *Inst) (flags Flags) {
 	const ordinary = spirv.MemoryAccessAligned | spirv.MemoryAccessNontemporal
-	if len(access.Lits) > 0 && access.Lits[0]&^ordinary != 0 {
+	if len(access.Lits()) > 0 && access.Lits()[0]&^ordinary != 0 {
 		flags = Coherent
-		if access.Lits[0]&^(ordinary|spirv.MemoryAccessNonPrivatePointer) != 0 {
+		if access.Lits()[0]&^(ordinary|spirv.MemoryAccessNonPrivatePointer) != 0 {
 			flags |= Volatile
 		}
 	}

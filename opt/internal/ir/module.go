@@ -40,8 +40,10 @@ type contents struct {
 	Raw       bool    // It may be an HLSL compiler's output before legalization, so Verify is lenient.
 
 	lastID      uint32
+	lastMarks   Marks
 	memoryFlags Flags // Volatile and Coherent, if anything is decorated so.
-	indexed     bool  // Whether the workspace's table of globals is up to date.
+	invariant   bool
+	indexed     bool // Whether the workspace's table of globals is up to date.
 }
 
 // workspace is memory that outlives one module.
@@ -54,14 +56,16 @@ type workspace struct {
 	notes  Slab[Note]
 	locs   Slab[Loc]
 
-	interned ValueTable
-	stamp    uint32 // Marks blocks as visited.
-	path     []searchStep
-	pending  []*Block
-	unpruned []*Block
-	defined  Table[bool]
-	decoder  decoder
-	encoder  encoder
+	interned  ValueTable
+	probe     Inst // What intern looks for.
+	probeArgs []*Inst
+	probeLits []uint32
+	stamp     uint32 // Marks blocks as visited.
+	path      []searchStep
+	pending   []*Block
+	unpruned  []*Block
+	decoder   decoder
+	encoder   encoder
 }
 
 // EntryPoint is an OpEntryPoint.
@@ -106,7 +110,7 @@ func (m *Module) HasCapability(capability uint32) bool {
 
 // HasMode tells whether any entry point has one of the execution modes.
 func (m *Module) HasMode(modes ...uint32) bool {
-	return slices.ContainsFunc(m.Modes, func(mode *Inst) bool { return slices.Contains(modes, mode.Lits[0]) })
+	return slices.ContainsFunc(m.Modes, func(mode *Inst) bool { return slices.Contains(modes, mode.Lits()[0]) })
 }
 
 // IsEntry tells whether f is the function of an entry point.
@@ -150,7 +154,7 @@ func (f *Function) Remove() {
 	for _, b := range f.Blocks {
 		b.Fn = nil
 	}
-	f.Blocks = nil
+	f.Blocks, f.analyzed = nil, false
 }
 
 // DropRemoved takes removed functions and globals out of the module's lists. A pass that
@@ -169,9 +173,11 @@ func (m *Module) DropRemoved() {
 // intern returns the undecorated global with this form, and makes it if there is none.
 func (m *Module) intern(op spirv.Op, typ *Inst, args []*Inst, lits ...uint32) *Inst {
 	m.indexGlobals()
-	probe := &m.decoder.probe
+	probe := &m.probe
 	probe.Op, probe.Type = op, typ
-	probe.args, probe.Lits = append(probe.args[:0], args...), append(probe.Lits[:0], lits...)
+	m.probeArgs, m.probeLits = append(m.probeArgs[:0], args...), append(m.probeLits[:0], lits...)
+	probe.shareArgs(m.probeArgs)
+	probe.ShareLits(m.probeLits)
 	slot := m.interned.Slot(probe, 0)
 	if *slot == nil {
 		*slot = m.AddGlobal(m.New(op, typ, args...))
@@ -233,7 +239,7 @@ func (m *Module) MergeEqualTypes() {
 		return g.Type != nil || g.IsAggregate() || g.IsPointer() || g.Op == spirv.OpTypeRuntimeArray || g.Op == spirv.OpTypeNodePayloadArrayAMDX
 	}
 	if !slices.ContainsFunc(m.Globals, func(g *Inst) bool {
-		return !mayRepeat(g) && slices.ContainsFunc(g.args, func(arg *Inst) bool { return arg.Type != nil })
+		return !mayRepeat(g) && slices.ContainsFunc(g.storedArgs(), func(arg *Inst) bool { return arg.Type != nil })
 	}) {
 		return
 	}

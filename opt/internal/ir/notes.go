@@ -88,9 +88,13 @@ func (m *Module) AddNote(inst *Inst, n Note) {
 	}
 	inst.Flags |= flagsOf(&n)
 	m.memoryFlags |= inst.Flags & (Volatile | Coherent)
+	m.invariant = m.invariant || n.Is(spirv.DecorationInvariant)
 	n.next = inst.Notes
 	inst.Notes = m.notes.New(n)
 }
+
+// HasInvariants tells whether anything is or was decorated Invariant.
+func (m *Module) HasInvariants() bool { return m.invariant }
 
 var qualifierDecorations = [...]struct {
 	flag       Flags

@@ -8,9 +8,9 @@ import "github.com/spvd/spvd/opt/internal/spirv"
 func (m *Module) Origins() []uint32 {
 	e := &m.encoder
 	origins := make([]uint32, e.lastID+1)
-	for origin, slot := range e.ids.slots {
-		if slot.age == e.ids.age && slot.value != 0 {
-			origins[slot.value] = uint32(origin)
+	for i := range int(m.lastID) {
+		if inst := &m.insts.chunks[i/slabChunk][i%slabChunk]; inst.mark > e.idBase {
+			origins[inst.mark-e.idBase] = inst.ID
 		}
 	}
 	var blocks []*Block

@@ -2,50 +2,74 @@ package ir
 
 import "slices"
 
-// Table maps instructions to values, by id. It is emptied in constant time,
-// so a pass can use one for each function of a large module.
-type Table[T any] struct {
-	slots []tableSlot[T]
-	age   uint32
+// Marks is a set of instructions that costs no memory: each instruction remembers the last set
+// that it was added to. So a set lasts only until the next is made, by Verify and Encode too.
+type Marks uint32
+
+// NewMarks returns an empty set, and ends the one before.
+func (m *Module) NewMarks() Marks {
+	m.lastMarks++
+	return m.lastMarks
 }
 
-type tableSlot[T any] struct {
-	age   uint32
-	value T
+// Has tells whether inst is in the set.
+func (s Marks) Has(inst *Inst) bool { return inst.mark == s }
+
+// Add puts inst in the set, and tells whether it is new there.
+func (s Marks) Add(inst *Inst) (added bool) {
+	added, inst.mark = inst.mark != s, s
+	return added
 }
+
+// Table maps instructions to values, by id. Its zero value is empty. It has pages only for the ranges
+// of ids in use, so a pass can use one for each function of a large module, and for a few values.
+type Table[T any] struct {
+	pages []*[pageSize]T
+	used  []uint32 // The indexes of the pages that exist.
+	spare []*[pageSize]T
+}
+
+const pageSize = 256
 
 // Reset empties the table.
 func (t *Table[T]) Reset() {
-	if t.age++; t.age == 0 {
-		clear(t.slots)
+	for _, i := range t.used {
+		t.spare, t.pages[i] = append(t.spare, t.pages[i]), nil
 	}
+	t.used = t.used[:0]
 }
 
 // Get returns the value for inst, or the zero value.
 func (t *Table[T]) Get(inst *Inst) (value T) {
-	if int(inst.ID) < len(t.slots) && t.slots[inst.ID].age == t.age {
-		return t.slots[inst.ID].value
+	if i := int(inst.ID / pageSize); i < len(t.pages) && t.pages[i] != nil {
+		return t.pages[i][inst.ID%pageSize]
 	}
 	return value
 }
 
 // Set sets the value for inst.
-func (t *Table[T]) Set(inst *Inst, value T) {
-	if int(inst.ID) >= len(t.slots) {
-		t.grow(inst)
+func (t *Table[T]) Set(inst *Inst, value T) { *t.At(inst) = value }
+
+// At returns the place of the value for inst.
+func (t *Table[T]) At(inst *Inst) *T {
+	i := inst.ID / pageSize
+	if int(i) >= len(t.pages) || t.pages[i] == nil {
+		t.addPage(i)
 	}
-	t.slots[inst.ID] = tableSlot[T]{t.age, value}
+	return &t.pages[i][inst.ID%pageSize]
 }
 
-// grow makes room for inst, and at once for its whole module where that is known.
-func (t *Table[T]) grow(inst *Inst) {
-	last := inst.ID
-	if inst.Block != nil && inst.Block.Fn != nil {
-		last = max(last, inst.Block.Fn.Module.lastID)
+func (t *Table[T]) addPage(i uint32) {
+	for int(i) >= len(t.pages) {
+		t.pages = append(t.pages, nil)
 	}
-	slots := make([]tableSlot[T], int(last)*3/2+1024)
-	copy(slots, t.slots)
-	t.slots = slots
+	if last := len(t.spare) - 1; last >= 0 {
+		t.pages[i], t.spare = t.spare[last], t.spare[:last]
+		clear(t.pages[i][:])
+	} else {
+		t.pages[i] = new([pageSize]T)
+	}
+	t.used = append(t.used, i)
 }
 
 // Zeroed returns n zero values, in the memory of scratch if that is large enough.
@@ -124,14 +148,14 @@ func hashOf(inst *Inst, context uint32) uint32 {
 			hash = (hash ^ uint64(arg.ID)) * odd
 		}
 	}
-	for _, word := range inst.Lits {
+	for _, word := range inst.Lits() {
 		hash = (hash ^ uint64(word)) * odd
 	}
 	return uint32((hash ^ hash>>32) * odd >> 32)
 }
 
 func sameValue(a, b *Inst) bool {
-	if a.Op != b.Op || a.Type != b.Type || (a.Flags^b.Flags)&Qualifiers != 0 || !slices.Equal(a.Lits, b.Lits) {
+	if a.Op != b.Op || a.Type != b.Type || (a.Flags^b.Flags)&Qualifiers != 0 || !slices.Equal(a.Lits(), b.Lits()) {
 		return false
 	}
 	x, y := a.Args(), b.Args()

@@ -44,7 +44,7 @@ func (inst *Inst) IsPointer() bool {
 }
 
 // Storage returns the storage class of a pointer type or a variable.
-func (inst *Inst) Storage() uint32 { return inst.Lits[0] }
+func (inst *Inst) Storage() uint32 { return inst.Lits()[0] }
 
 // Pointee returns the type that the value points at, or nil if it is no typed pointer.
 func (inst *Inst) Pointee() *Inst {
@@ -56,7 +56,7 @@ func (inst *Inst) Pointee() *Inst {
 
 // IsVector tells whether the type is a vector of 2 to MaxLanes lanes.
 func (inst *Inst) IsVector() bool {
-	return inst.Op == spirv.OpTypeVector && inst.Lits[0]-2 <= MaxLanes-2
+	return inst.Op == spirv.OpTypeVector && inst.Lits()[0]-2 <= MaxLanes-2
 }
 
 // IsLongVector tells whether the type is any other vector, such as SPV_EXT_long_vector allows. Passes handle those only whole.
@@ -71,11 +71,11 @@ func (inst *Inst) IsAggregate() bool {
 
 // IsScalar tells whether the type is a boolean, an integer or an IEEE float.
 func (inst *Inst) IsScalar() bool {
-	return inst.Op == spirv.OpTypeBool || inst.Op == spirv.OpTypeInt || inst.Op == spirv.OpTypeFloat && len(inst.Lits) == 1
+	return inst.Op == spirv.OpTypeBool || inst.Op == spirv.OpTypeInt || inst.Op == spirv.OpTypeFloat && len(inst.Lits()) == 1
 }
 
 // IsSigned tells whether the type is a signed integer.
-func (inst *Inst) IsSigned() bool { return inst.Op == spirv.OpTypeInt && inst.Lits[1] != 0 }
+func (inst *Inst) IsSigned() bool { return inst.Op == spirv.OpTypeInt && inst.Lits()[1] != 0 }
 
 // Scalar returns the element of a vector type, and any other type itself.
 func (inst *Inst) Scalar() *Inst {
@@ -88,7 +88,7 @@ func (inst *Inst) Scalar() *Inst {
 // Lanes returns the length of a vector type, and 1 for any other type.
 func (inst *Inst) Lanes() int {
 	if inst.IsVector() {
-		return int(inst.Lits[0])
+		return int(inst.Lits()[0])
 	}
 	return 1
 }
@@ -96,7 +96,7 @@ func (inst *Inst) Lanes() int {
 // Width returns the bits in one lane of a scalar or vector type; for booleans, 1.
 func (inst *Inst) Width() uint {
 	if s := inst.Scalar(); s.Op == spirv.OpTypeInt || s.Op == spirv.OpTypeFloat {
-		return uint(s.Lits[0])
+		return uint(s.Lits()[0])
 	}
 	return 1
 }
@@ -107,10 +107,10 @@ func (inst *Inst) Members() int {
 	switch inst.Op {
 	case spirv.OpTypeVector, spirv.OpTypeMatrix:
 		if !inst.IsLongVector() {
-			return int(inst.Lits[0])
+			return int(inst.Lits()[0])
 		}
 	case spirv.OpTypeStruct:
-		return len(inst.args)
+		return inst.NumArgs()
 	case spirv.OpTypeArray:
 		if n, ok := inst.Arg(1).Bits(); ok && n < 1<<31 {
 			return int(n)
@@ -124,7 +124,7 @@ func (inst *Inst) Members() int {
 func (inst *Inst) Member(i uint32) *Inst {
 	switch inst.Op {
 	case spirv.OpTypeStruct:
-		if i < uint32(len(inst.args)) {
+		if i < uint32(inst.NumArgs()) {
 			return inst.Arg(int(i))
 		}
 	case spirv.OpTypeVector, spirv.OpTypeMatrix, spirv.OpTypeArray, spirv.OpTypeRuntimeArray, spirv.OpTypeVectorIdEXT,
@@ -170,7 +170,7 @@ func (m *Module) deriveTraits(t *Inst) {
 		}
 	case spirv.OpTypeVector, spirv.OpTypeMatrix, spirv.OpTypeArray, spirv.OpTypeStruct, spirv.OpTypeRuntimeArray,
 		spirv.OpTypeCooperativeMatrixKHR, spirv.OpTypeCooperativeMatrixNV, spirv.OpTypeVectorIdEXT:
-		for _, member := range t.args {
+		for _, member := range t.storedArgs() {
 			t.Flags |= member.Flags & (Opaque | Narrow | Addresses | Volatile | Coherent)
 			if member.Has(declaredAhead) {
 				t.Flags |= Addresses
@@ -186,8 +186,8 @@ func (m *Module) deriveTraits(t *Inst) {
 
 // computesWith tells whether the module's capabilities allow arithmetic and constants of a number type.
 func (m *Module) computesWith(t *Inst) bool {
-	switch width := t.Lits[0]; {
-	case width >= 32 || len(t.Lits) > 1 && t.Op == spirv.OpTypeFloat:
+	switch width := t.Lits()[0]; {
+	case width >= 32 || len(t.Lits()) > 1 && t.Op == spirv.OpTypeFloat:
 		return true
 	case t.Op == spirv.OpTypeFloat:
 		return m.HasCapability(spirv.CapabilityFloat16)

@@ -34,7 +34,7 @@ func (u Users) Of(value *Inst) []*Inst {
 // extractsOf returns the users of an aggregate, and whether all of them extract a member.
 func (u Users) extractsOf(value *Inst) (extracts []*Inst, only bool) {
 	extracts = u.Of(value)
-	return extracts, !slices.ContainsFunc(extracts, func(user *Inst) bool { return user.Op != spirv.OpCompositeExtract || len(user.Lits) == 0 })
+	return extracts, !slices.ContainsFunc(extracts, func(user *Inst) bool { return user.Op != spirv.OpCompositeExtract || len(user.Lits()) == 0 })
 }
 
 // MembersUsed returns how many loads LoadMembers would make.
@@ -69,10 +69,10 @@ func (u Users) LoadMembers(m *Module, load *Inst) {
 		return
 	}
 	for _, extract := range extracts {
-		member := loadMember(extract.Lits[0])
-		if len(extract.Lits) > 1 {
+		member := loadMember(extract.Lits()[0])
+		if len(extract.Lits()) > 1 {
 			extract.SetArg(0, member)
-			m.SetLits(extract, extract.Lits[1:]...)
+			m.SetLits(extract, extract.Lits()[1:]...)
 			u.Add(member, extract)
 			continue
 		}

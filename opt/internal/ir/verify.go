@@ -12,7 +12,6 @@ import (
 // dominates its use, that the types of common instructions agree, and that control flow
 // is structured. The last is a *spirv.UnsupportedError, since such a module is best left alone.
 func (m *Module) Verify() error {
-	m.defined.Reset()
 	if err := m.verifyGlobals(); err != nil {
 		return err
 	}
@@ -88,9 +87,10 @@ func (f *Function) verify() error {
 			return err
 		}
 	}
+	defined := f.Module.NewMarks()
 	for _, b := range f.Blocks {
 		for inst := b.First; inst != nil; inst = inst.next {
-			err := f.verifyOperands(inst)
+			err := f.verifyOperands(inst, defined)
 			if err == nil {
 				err = f.verifyTypes(inst)
 			}
@@ -99,7 +99,7 @@ func (f *Function) verify() error {
 					return fmt.Errorf("%v: %w", inst.Op, err)
 				}
 			}
-			f.Module.defined.Set(inst, true)
+			defined.Add(inst)
 		}
 	}
 	return nil
@@ -136,14 +136,14 @@ func (f *Function) analyzeChecked() error {
 	return nil
 }
 
-func (f *Function) verifyOperands(inst *Inst) error {
+func (f *Function) verifyOperands(inst *Inst, defined Marks) error {
 	b := inst.Block
 	switch {
 	case inst.Type != nil && inst.Type.Has(removed):
 		return errGone
 	case inst.Op.IsTerminator() != (inst == b.Last):
 		return errors.New("a block must end in its only terminator")
-	case inst.Op == spirv.OpPhi && (len(inst.args) != len(b.Preds) || len(b.Preds) == 0 || inst.prev != nil && inst.prev.Op != spirv.OpPhi):
+	case inst.Op == spirv.OpPhi && (inst.NumArgs() != len(b.Preds) || len(b.Preds) == 0 || inst.prev != nil && inst.prev.Op != spirv.OpPhi):
 		return errors.New("misplaced, or not one value for each predecessor")
 	case inst.Op == spirv.OpVariable && (b.Order > 0 || inst.prev != nil && inst.prev.Op != spirv.OpVariable && inst.prev.Op != spirv.OpUntypedVariableKHR):
 		return errors.New("not at the start of its function")
@@ -162,7 +162,7 @@ func (f *Function) verifyOperands(inst *Inst) error {
 			if pred := b.Preds[i]; !def.Dominates(pred) && !pred.Dead {
 				return errTooEarly
 			}
-		case def == b && !f.Module.defined.Get(arg) || !def.Dominates(b):
+		case def == b && !defined.Has(arg) || !def.Dominates(b):
 			return errTooEarly
 		case arg.Op == spirv.OpSampledImage && def != b && !inst.Has(Debug) && !f.Module.Raw:
 			return errors.New("a sampled image is used outside its block")

@@ -23,7 +23,7 @@ func (f *Function) excuse(inst *Inst, err error) error {
 
 // fitsLoosely is verifyTypes with types that need only look alike.
 func (f *Function) fitsLoosely(inst *Inst) bool {
-	t, args := inst.Type, inst.args
+	t, args := inst.Type, inst.storedArgs()
 	allLike := func(values []*Inst, typeAt func(i int) *Inst) bool {
 		for i, value := range values {
 			if !LookAlike(value.Type, typeAt(i)) {
@@ -41,9 +41,9 @@ func (f *Function) fitsLoosely(inst *Inst) bool {
 	case spirv.OpAccessChain, spirv.OpInBoundsAccessChain:
 		return LookAlike(inst.Indexed(), inst.Pointee())
 	case spirv.OpCompositeExtract:
-		return pathLooksLike(args[0].Type, inst.Lits, t)
+		return pathLooksLike(args[0].Type, inst.Lits(), t)
 	case spirv.OpCompositeInsert:
-		return LookAlike(args[1].Type, t) && pathLooksLike(t, inst.Lits, args[0].Type)
+		return LookAlike(args[1].Type, t) && pathLooksLike(t, inst.Lits(), args[0].Type)
 	case spirv.OpCompositeConstruct:
 		return t.IsAggregate() && len(args) == t.Members() && allLike(args, func(i int) *Inst { return t.Member(uint32(i)) })
 	case spirv.OpCopyObject, spirv.OpPhi:
@@ -78,7 +78,7 @@ func compareLooks(a, b *Inst) (looksAlike, sure bool) {
 		if a == nil || b == nil || a == b {
 			return a != nil && b != nil
 		}
-		if steps--; steps < 0 || a.Op != b.Op || len(a.args) != len(b.args) {
+		if steps--; steps < 0 || a.Op != b.Op || a.NumArgs() != b.NumArgs() {
 			return false
 		}
 		switch a.Op {

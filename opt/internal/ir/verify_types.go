@@ -30,11 +30,11 @@ func (m *Module) verifyDeclaration(g *Inst) error {
 	}
 	switch g.Op {
 	case spirv.OpTypeInt, spirv.OpTypeFloat:
-		if width := g.Lits[0]; g.IsScalar() && width != 16 && width != 32 && width != 64 && (width != 8 || g.Op == spirv.OpTypeFloat) || width == 0 || width > 64 {
+		if width := g.Lits()[0]; g.IsScalar() && width != 16 && width != 32 && width != 64 && (width != 8 || g.Op == spirv.OpTypeFloat) || width == 0 || width > 64 {
 			return unsupported("a number type of %d bits", width)
 		}
 	case spirv.OpTypeVector:
-		isAllowed := g.IsVector() || g.Lits[0] > 0 && m.HasCapability(spirv.CapabilityLongVectorEXT) || m.HasCapability(spirv.CapabilityVectorAnyINTEL)
+		isAllowed := g.IsVector() || g.Lits()[0] > 0 && m.HasCapability(spirv.CapabilityLongVectorEXT) || m.HasCapability(spirv.CapabilityVectorAnyINTEL)
 		return agree(isAllowed && isType(g.Arg(0)) && g.Arg(0).Member(0) == nil)
 	case spirv.OpTypeVectorIdEXT, spirv.OpTypeCooperativeMatrixKHR, spirv.OpTypeCooperativeMatrixNV:
 		return agree(isType(g.Arg(0)))
@@ -45,7 +45,7 @@ func (m *Module) verifyDeclaration(g *Inst) error {
 	case spirv.OpTypeStruct, spirv.OpTypePointer, spirv.OpTypeRuntimeArray, spirv.OpTypeFunction:
 		return agree(!slices.ContainsFunc(g.Args(), func(t *Inst) bool { return !isType(t) }))
 	case spirv.OpConstant, spirv.OpSpecConstant:
-		return agree((g.Type.Op == spirv.OpTypeInt || g.Type.Op == spirv.OpTypeFloat) && len(g.Lits) == int(g.Type.Width()+31)/32)
+		return agree((g.Type.Op == spirv.OpTypeInt || g.Type.Op == spirv.OpTypeFloat) && len(g.Lits()) == int(g.Type.Width()+31)/32)
 	case spirv.OpConstantTrue, spirv.OpConstantFalse, spirv.OpSpecConstantTrue, spirv.OpSpecConstantFalse:
 		return agree(g.Type.Op == spirv.OpTypeBool)
 	case spirv.OpConstantComposite, spirv.OpSpecConstantComposite:
@@ -53,7 +53,9 @@ func (m *Module) verifyDeclaration(g *Inst) error {
 	case spirv.OpConstantCompositeReplicateEXT, spirv.OpSpecConstantCompositeReplicateEXT:
 		return agree(replicates(g.Type, g.Arg(0)))
 	case spirv.OpSpecConstantOp:
-		operation := Inst{Op: spirv.Op(g.Lits[0]), Type: g.Type, args: g.Args(), Lits: g.Lits[1:]}
+		operation := Inst{Op: spirv.Op(g.Lits()[0]), Type: g.Type}
+		operation.shareArgs(g.Args())
+		operation.ShareLits(g.Lits()[1:])
 		return m.verifyValue(&operation)
 	case spirv.OpVariable:
 		return agree(isVariable(g) && g.Storage() != spirv.StorageClassFunction)
@@ -62,7 +64,7 @@ func (m *Module) verifyDeclaration(g *Inst) error {
 }
 
 func isVariable(v *Inst) bool {
-	return v.Pointee() != nil && v.Type.Storage() == v.Storage() && (len(v.args) == 0 || v.Arg(0).Type == v.Pointee())
+	return v.Pointee() != nil && v.Type.Storage() == v.Storage() && (v.NumArgs() == 0 || v.Arg(0).Type == v.Pointee())
 }
 
 func replicates(t, member *Inst) bool {
@@ -83,7 +85,7 @@ func hasMembers(t *Inst, members []*Inst) bool {
 
 func (f *Function) verifySignature() error {
 	t := f.Def.Arg(0)
-	ok := t.Op == spirv.OpTypeFunction && !t.Removed() && t.Arg(0) == f.Def.Type && len(t.args) > len(f.Params)
+	ok := t.Op == spirv.OpTypeFunction && !t.Removed() && t.Arg(0) == f.Def.Type && t.NumArgs() > len(f.Params)
 	for i, param := range f.Params {
 		ok = ok && param.Type == t.Arg(1+i)
 	}
@@ -98,7 +100,7 @@ func (f *Function) verifyTypes(inst *Inst) error {
 	if err := f.Module.verifyValue(inst); err != nil {
 		return err
 	}
-	switch args := inst.args; inst.Op {
+	switch args := inst.storedArgs(); inst.Op {
 	case spirv.OpVariable:
 		return agree(isVariable(inst) && inst.Storage() == spirv.StorageClassFunction)
 	case spirv.OpStore:
@@ -117,7 +119,7 @@ func (f *Function) verifyTypes(inst *Inst) error {
 
 // verifyValue checks that the operands of inst are values, and give its type. It serves OpSpecConstantOp too.
 func (m *Module) verifyValue(inst *Inst) error {
-	op, t, args := inst.Op, inst.Type, inst.args
+	op, t, args := inst.Op, inst.Type, inst.storedArgs()
 	if op == spirv.OpExtInst && inst.Has(GLSL) {
 		args = args[1:]
 	} else if op == spirv.OpExtInst || op > spirv.OpReturnValue && op != spirv.OpCopyLogical {
@@ -135,9 +137,9 @@ func (m *Module) verifyValue(inst *Inst) error {
 	case spirv.OpAccessChain, spirv.OpInBoundsAccessChain:
 		return agree(chainFits(inst))
 	case spirv.OpCompositeExtract:
-		return agree(pathFits(args[0].Type, inst.Lits, t))
+		return agree(pathFits(args[0].Type, inst.Lits(), t))
 	case spirv.OpCompositeInsert:
-		return agree(args[1].Type == t && pathFits(t, inst.Lits, args[0].Type))
+		return agree(args[1].Type == t && pathFits(t, inst.Lits(), args[0].Type))
 	case spirv.OpCompositeConstruct:
 		return agree(constructFits(t, args))
 	case spirv.OpVectorShuffle:
@@ -152,7 +154,7 @@ func (m *Module) verifyValue(inst *Inst) error {
 	case spirv.OpFunctionCall:
 		return agree(callFits(inst))
 	case spirv.OpExtInst:
-		return agree(glslFits(inst.Lits[0], t, args))
+		return agree(glslFits(inst.Lits()[0], t, args))
 	}
 	return agree(t == nil || len(args) == 0 || arithmeticFits(op, t, args))
 }
@@ -172,7 +174,7 @@ func allHaveType(values []*Inst, t *Inst) bool {
 
 func chainFits(chain *Inst) bool {
 	t := chain.Indexed()
-	return t != nil && chain.Pointee() == t && chain.Type.Storage() == chain.args[0].Type.Storage()
+	return t != nil && chain.Pointee() == t && chain.Type.Storage() == chain.storedArgs()[0].Type.Storage()
 }
 
 // Indexed returns the type that an access chain selects in what its base points at, or nil if it selects none.
@@ -182,7 +184,7 @@ func (inst *Inst) Indexed() *Inst {
 		if t == nil || index.Type.Op != spirv.OpTypeInt {
 			return nil
 		}
-		member, ok := index.IndexBelow(len(t.args))
+		member, ok := index.IndexBelow(t.NumArgs())
 		if t.Op == spirv.OpTypeStruct && !ok {
 			return nil
 		}
@@ -218,23 +220,23 @@ func constructFits(t *Inst, parts []*Inst) bool {
 }
 
 func shuffleFits(inst *Inst) bool {
-	t, a, b := inst.Type, inst.args[0].Type, inst.args[1].Type
+	t, a, b := inst.Type, inst.storedArgs()[0].Type, inst.storedArgs()[1].Type
 	if !t.IsVector() || !a.IsVector() || !b.IsVector() {
 		fits := func(v *Inst) bool { return (v.IsVector() || v.IsLongVector()) && v.Arg(0) == t.Arg(0) }
-		return fits(t) && fits(a) && fits(b) && (t.IsLongVector() || len(inst.Lits) == t.Lanes())
+		return fits(t) && fits(a) && fits(b) && (t.IsLongVector() || len(inst.Lits()) == t.Lanes())
 	}
-	for _, lane := range inst.Lits {
+	for _, lane := range inst.Lits() {
 		if lane != spirv.UndefinedLane && lane >= uint32(a.Lanes()+b.Lanes()) {
 			return false
 		}
 	}
-	return len(inst.Lits) == t.Lanes() && a.Scalar() == t.Scalar() && b.Scalar() == t.Scalar()
+	return len(inst.Lits()) == t.Lanes() && a.Scalar() == t.Scalar() && b.Scalar() == t.Scalar()
 }
 
 func (m *Module) selectFits(inst *Inst) bool {
-	t, condition := inst.Type, inst.args[0].Type
+	t, condition := inst.Type, inst.storedArgs()[0].Type
 	switch {
-	case !allHaveType(inst.args[1:], t):
+	case !allHaveType(inst.storedArgs()[1:], t):
 		return false
 	case condition.IsLongVector() || t.IsLongVector():
 		return shapeOf(condition).isBool()
@@ -245,11 +247,11 @@ func (m *Module) selectFits(inst *Inst) bool {
 }
 
 func callFits(call *Inst) bool {
-	return isCallOf(call) && slices.EqualFunc(call.args[1:], call.Callee().Params, func(arg, param *Inst) bool { return arg.Type == param.Type })
+	return isCallOf(call) && slices.EqualFunc(call.storedArgs()[1:], call.Callee().Params, func(arg, param *Inst) bool { return arg.Type == param.Type })
 }
 
 // isCallOf tells whether call names a function with its result type and as many parameters.
 func isCallOf(call *Inst) bool {
-	def := call.args[0]
-	return def.Op == spirv.OpFunction && def.Type == call.Type && len(call.Callee().Params) == len(call.args)-1
+	def := call.storedArgs()[0]
+	return def.Op == spirv.OpFunction && def.Type == call.Type && len(call.Callee().Params) == call.NumArgs()-1
 }

@@ -81,7 +81,7 @@ func (m member) vectors() (count, lanes, laneSize uint64) {
 // lengthOf returns the length of an array: for a specialization constant its default, and 1 where none is given.
 func lengthOf(array *ir.Inst) uint64 {
 	if array.Op == spirv.OpTypeArray && array.Arg(1).Op == spirv.OpSpecConstant {
-		return uint64(max(array.Arg(1).Lits[0], 1))
+		return uint64(max(array.Arg(1).Lits()[0], 1))
 	}
 	return uint64(max(array.Members(), 1))
 }

@@ -25,7 +25,7 @@ type maskBits struct {
 }
 
 func operandWords(inst *ir.Inst) (words []operandWord) {
-	args, lits := inst.Args(), inst.Lits
+	args, lits := inst.Args(), inst.Lits()
 	for layout := inst.Layout; len(args)+len(lits) > 0; layout >>= 1 {
 		if layout&1 != 0 || len(args) == 0 {
 			words, lits = append(words, operandWord{literal: lits[0]}), lits[1:]
@@ -39,7 +39,7 @@ func operandWords(inst *ir.Inst) (words []operandWord) {
 func setOperands(m *ir.Module, inst *ir.Inst, words []operandWord) {
 	var args []*ir.Inst
 	var lits []uint32
-	var literalsSoFar uint32
+	var literalsSoFar uint16
 	inst.Layout = 0
 	for i, word := range words {
 		if word.id == nil {

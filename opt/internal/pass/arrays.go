@@ -5,73 +5,76 @@ import (
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
-// propagateArrays deals with local aggregates that are written once, whole, and that stay in memory
+// PropagateArrays deals with local aggregates that are written once, whole, and that stay in memory
 // because they are indexed at run time. A copy of read-only memory is read from the
 // original. A constant becomes an initializer, and variables with the same one become one.
-func propagateArrays(c *Context, f *ir.Function) {
-	found := false
-	for v := range f.Locals() {
-		found = found || v.Pointee().IsAggregate()
-	}
-	if !found {
+var PropagateArrays = &Pass{Name: "propagate-arrays", Function: propagateArrays}
+
+type arrayPropagator struct {
+	*Context
+	users  userLists
+	tables ir.Table[*ir.Inst] // The variable for each constant.
+}
+
+func propagateArrays(c *Context, f *ir.Function, policy *Policy) {
+	if !hasAggregateLocals(f) {
 		return
 	}
-	c.findAggregateUsers(f)
-	c.related.Reset() // The variable for each constant.
+	a := scratchOf[arrayPropagator](c)
+	a.Context = c
+	a.users.findAggregates(f)
+	a.tables.Reset()
 	for v := range f.Locals() {
-		store, ok := c.onlyStore(v)
-		if !ok || !v.Pointee().IsAggregate() || !hasMovableDecorations(v) {
+		store, ok := a.onlyStore(v)
+		if !ok || !v.Pointee().IsAggregate() || !hasMovableDecorations(v) || store != nil && !a.precedesUses(store, v) {
 			continue
 		}
 		value := optionalArg(v, 0)
 		if store != nil {
 			value = store.Arg(1)
 		}
-		if store != nil && !c.precedesUses(store, v) {
-			continue // What is read before it is unset.
-		}
-		if value.IsConstant() && c.goal != onePass {
-			c.shareTable(v, store, value)
-		} else if source := c.copiedFrom(value); source != nil && store != nil && c.staysUniform(source, v) &&
-			c.readsAlike(v, source.Pointee()) && c.rewrite("read-original") {
+		if value.IsConstant() && !policy.alone() {
+			a.shareTable(v, store, value)
+		} else if source := copiedFrom(c.M, value); source != nil && store != nil && a.staysUniform(source, v) &&
+			a.readsAlike(v, source.Pointee()) && c.Change("read-original") {
 			store.Remove()
-			c.redirect(v, source)
+			a.redirect(v, source)
 		}
 	}
 }
 
 // onlyStore returns the one store to v, or nil for its initializer, if nothing else may write v.
-func (c *Context) onlyStore(v *ir.Inst) (store *ir.Inst, ok bool) {
+func (a *arrayPropagator) onlyStore(v *ir.Inst) (store *ir.Inst, ok bool) {
 	writes := v.NumArgs()
-	for user := range c.usersOf(v) {
+	for user := range a.users.of(v) {
 		if user.Op == spirv.OpStore && isPlainAccess(user, v) {
 			store = user
 			writes++
-		} else if !c.onlyReads(user, v, 0) {
+		} else if !a.onlyReads(user, v, 0) {
 			return nil, false
 		}
 	}
 	return store, writes == 1
 }
 
-func (c *Context) onlyReads(inst, pointer *ir.Inst, depth int) bool {
+func (a *arrayPropagator) onlyReads(inst, pointer *ir.Inst, depth int) bool {
 	if !inst.Op.IsAccessChain() {
 		return inst.Op == spirv.OpLoad && isPlainAccess(inst, pointer) || inst.Has(ir.Debug)
 	}
-	for user := range c.usersOf(inst) {
-		if depth > maxPointerDepth || !c.onlyReads(user, inst, depth+1) {
+	for user := range a.users.of(inst) {
+		if depth > maxPointerDepth || !a.onlyReads(user, inst, depth+1) {
 			return false
 		}
 	}
 	return true
 }
 
-func (c *Context) shareTable(v, store, value *ir.Inst) {
-	first := c.related.Get(value)
+func (a *arrayPropagator) shareTable(v, store, value *ir.Inst) {
+	first := a.tables.Get(value)
 	if first != nil && (first.Type != v.Type || first.Flags != v.Flags) {
 		first = nil
 	}
-	if (first != nil || store != nil) && !c.rewrite("constant-table") {
+	if (first != nil || store != nil) && !a.Change("constant-table") {
 		return
 	}
 	if store != nil {
@@ -81,18 +84,18 @@ func (c *Context) shareTable(v, store, value *ir.Inst) {
 		v.ReplaceWith(first)
 		return
 	}
-	c.M.SetArgs(v, value)
-	c.related.Set(value, v)
+	a.M.SetArgs(v, value)
+	a.tables.Set(value, v)
 }
 
 // copiedFrom returns the pointer to the read-only memory of which value is a copy, perhaps with another layout, or nil.
-func (c *Context) copiedFrom(value *ir.Inst) *ir.Inst {
+func copiedFrom(m *ir.Module, value *ir.Inst) *ir.Inst {
 	if value.Op == spirv.OpCopyLogical {
 		value = value.Arg(0)
 	} else if value.Op == spirv.OpCompositeConstruct && value.Type.Op == spirv.OpTypeArray {
 		value = gatheredFrom(value)
 	}
-	if value == nil || value.Op != spirv.OpLoad || len(value.Lits) > 0 || c.M.AccessFlags(value) != 0 {
+	if value == nil || value.Op != spirv.OpLoad || len(value.Lits()) > 0 || m.AccessFlags(value) != 0 {
 		return nil
 	}
 	// An index into push constants or an array of blocks must be the same in all lanes.
@@ -106,7 +109,7 @@ func (c *Context) copiedFrom(value *ir.Inst) *ir.Inst {
 // gatheredFrom returns the array whose elements, all and in order, make up construct, or nil.
 func gatheredFrom(construct *ir.Inst) (array *ir.Inst) {
 	for i, part := range construct.Args() {
-		if part.Op != spirv.OpCompositeExtract || len(part.Lits) != 1 || part.Lits[0] != uint32(i) || i > 0 && part.Arg(0) != array {
+		if part.Op != spirv.OpCompositeExtract || len(part.Lits()) != 1 || part.Lits()[0] != uint32(i) || i > 0 && part.Arg(0) != array {
 			return nil
 		}
 		array = part.Arg(0)
@@ -118,9 +121,9 @@ func gatheredFrom(construct *ir.Inst) (array *ir.Inst) {
 }
 
 // precedesUses tells whether store dominates the other users of v, debug instructions aside.
-func (c *Context) precedesUses(store, v *ir.Inst) bool {
+func (a *arrayPropagator) precedesUses(store, v *ir.Inst) bool {
 	passed := false // The users come last first.
-	for user := range c.usersOf(v) {
+	for user := range a.users.of(v) {
 		if user == store {
 			passed = true
 		} else if !user.Has(ir.Debug) && (passed || !store.Block.Dominates(user.Block)) {
@@ -131,9 +134,9 @@ func (c *Context) precedesUses(store, v *ir.Inst) bool {
 }
 
 // staysUniform tells whether source may be read wherever pointer is.
-func (c *Context) staysUniform(source, pointer *ir.Inst) bool {
-	for user := range c.usersOf(pointer) {
-		if user.Op == spirv.OpLoad && divergesAt(source, user.Block) || user.Op.IsAccessChain() && !c.staysUniform(source, user) {
+func (a *arrayPropagator) staysUniform(source, pointer *ir.Inst) bool {
+	for user := range a.users.of(pointer) {
+		if user.Op == spirv.OpLoad && divergesAt(source, user.Block) || user.Op.IsAccessChain() && !a.staysUniform(source, user) {
 			return false
 		}
 	}
@@ -145,7 +148,7 @@ func (c *Context) staysUniform(source, pointer *ir.Inst) bool {
 func divergesAt(pointer *ir.Inst, b *ir.Block) bool {
 	root := pointer.Root()
 	if root.Op == spirv.OpVariable && root.Storage() != spirv.StorageClassPushConstant &&
-		(root.Pointee() == root.Pointee().Innermost() || !isResourceStorage(root.Storage())) {
+		(root.Pointee() == root.Pointee().Innermost() || !ir.IsResourceStorage(root.Storage())) {
 		return false
 	}
 	for ; pointer != root; pointer = pointer.Arg(0) {
@@ -159,9 +162,9 @@ func divergesAt(pointer *ir.Inst, b *ir.Block) bool {
 }
 
 // readsAlike tells whether all loads through pointer would have the same type if it pointed at a t.
-func (c *Context) readsAlike(pointer, t *ir.Inst) bool {
-	for user := range c.usersOf(pointer) {
-		if user.Op == spirv.OpLoad && user.Type != t || user.Op.IsAccessChain() && !c.readsAlike(user, indexedType(t, user)) {
+func (a *arrayPropagator) readsAlike(pointer, t *ir.Inst) bool {
+	for user := range a.users.of(pointer) {
+		if user.Op == spirv.OpLoad && user.Type != t || user.Op.IsAccessChain() && !a.readsAlike(user, indexedType(t, user)) {
 			return false
 		}
 	}
@@ -178,19 +181,19 @@ func indexedType(t, chain *ir.Inst) *ir.Inst {
 }
 
 // redirect makes the users of old use pointer, and gives chains the types that follow from that.
-func (c *Context) redirect(old, pointer *ir.Inst) {
-	for user := range c.usersOf(old) {
+func (a *arrayPropagator) redirect(old, pointer *ir.Inst) {
+	for user := range a.users.of(old) {
 		if user.Has(ir.Debug) {
 			if old != pointer {
-				c.redeclare(user, pointer)
+				redeclare(a.M, user, pointer)
 			}
 			continue
 		}
 		user.SetArg(0, pointer)
 		if user.Op.IsAccessChain() {
-			user.Type = c.M.PointerType(pointer.Type.Storage(), indexedType(pointer.Pointee(), user))
+			user.Type = a.M.PointerType(pointer.Type.Storage(), indexedType(pointer.Pointee(), user))
 			user.Flags |= pointer.Flags & ir.NonUniform
-			c.redirect(user, user)
+			a.redirect(user, user)
 		}
 	}
 	if old != pointer {
@@ -199,9 +202,9 @@ func (c *Context) redirect(old, pointer *ir.Inst) {
 }
 
 // redeclare points a declaration at another place, if that exists wherever the declaration may stand.
-func (c *Context) redeclare(declaration, pointer *ir.Inst) {
+func redeclare(m *ir.Module, declaration, pointer *ir.Inst) {
 	if isDeclaration(declaration) && pointer.AvailableOnEntry(declaration.Block) {
-		c.emitDebugPlace(declaration, pointer)
+		emitDebugPlace(m, declaration, pointer)
 	}
 	declaration.Remove()
 }

@@ -5,11 +5,13 @@ import (
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
-// mergeBlocks joins each block with a successor that only it leads to. A merge block is never
+// MergeBlocks joins each block with a successor that only it leads to. A merge block is never
 // joined to the block before it: lanes reconverge there, and would do so too early.
+var MergeBlocks = OnFunctions("merge-blocks", mergeBlocks)
+
 func mergeBlocks(c *Context, f *ir.Function) {
 	for _, b := range f.Blocks {
-		for b.Fn != nil && mayAbsorbNext(b) && c.rewrite("merge-blocks") {
+		for b.Fn != nil && mayAbsorbNext(b) && c.Change("merge-blocks") {
 			if loop := b.Succs[0].ContinueOf; loop != nil {
 				loop.SetContinue(b)
 			}

@@ -14,7 +14,7 @@ func (s *simplifier) foldBranch(b *ir.Block) {
 		return
 	}
 	condition := b.Last.Arg(0)
-	if condition.Op == spirv.OpLogicalNot && s.jobs&foldValues != 0 && len(b.Last.Lits) == 0 && s.rewrite("negated-branch") {
+	if condition.Op == spirv.OpLogicalNot && s.jobs&foldValues != 0 && len(b.Last.Lits()) == 0 && s.Change("negated-branch") {
 		condition = condition.Arg(0)
 		b.Terminate(spirv.OpBranchConditional, condition, b.Succs[1], b.Succs[0])
 	}
@@ -26,7 +26,7 @@ func (s *simplifier) foldBranch(b *ir.Block) {
 	switch {
 	case other != taken && other.IsLoop() && other.Order <= b.Order && needsContinueTarget(other):
 	case b.Merge != nil && !b.IsLoop() && isLeftConditionally(b, b.Merge):
-	case s.rewrite("constant-branch"):
+	case s.Change("constant-branch"):
 		if !b.IsLoop() {
 			b.SetMerge(nil)
 		}
@@ -59,17 +59,17 @@ func (s *simplifier) foldSwitch(b *ir.Block) {
 	}) {
 		return
 	}
-	taken, words := b.Succs[0], len(b.Last.Lits)/(len(b.Succs)-1)
+	taken, words := b.Succs[0], len(b.Last.Lits())/(len(b.Succs)-1)
 	for i, target := range b.Succs[1:] {
-		literal := uint64(b.Last.Lits[i*words])
+		literal := uint64(b.Last.Lits()[i*words])
 		if words > 1 {
-			literal |= uint64(b.Last.Lits[i*words+1]) << 32
+			literal |= uint64(b.Last.Lits()[i*words+1]) << 32
 		}
 		if literal&ir.LowBits(selector.Type.Width()) == value {
 			taken = target
 		}
 	}
-	if !s.rewrite("constant-switch") {
+	if !s.Change("constant-switch") {
 		return
 	}
 	if b.Merge == nil {

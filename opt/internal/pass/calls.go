@@ -115,14 +115,16 @@ func (g *callGraph) search(root *callNode) {
 	}
 }
 
-// sweepFunctions removes the functions that can never run.
+// SweepFunctions removes the functions that can never run.
+var SweepFunctions = OnModule("sweep-functions", sweepFunctions)
+
 func sweepFunctions(c *Context) {
 	if len(c.M.Functions) == 1 && len(c.M.Entries) == 1 {
 		return
 	}
 	g := newCallGraph(c.M)
 	isDead := func(f *ir.Function) bool { return g.nodes[f.Def].state == unseen }
-	if !slices.ContainsFunc(c.M.Functions, isDead) || !c.rewrite("unused-functions") {
+	if !slices.ContainsFunc(c.M.Functions, isDead) || !c.Change("unused-functions") {
 		return
 	}
 	for _, f := range c.M.Functions {
@@ -130,20 +132,5 @@ func sweepFunctions(c *Context) {
 			f.Remove()
 		}
 	}
-	c.dropRemoved()
-}
-
-// isRawCall tells whether legalizing must inline a call at any price: it passes a copy of a handle, or a
-// look-alike type. In HLSL it is the resource that is coherent or not, whatever a parameter says.
-func (c *Context) isRawCall(call *ir.Inst) bool {
-	for i, param := range call.Callee().Params {
-		if call.Arg(1+i).Type != param.Type || pointsIntoFunction(param) && param.Pointee().Has(ir.Opaque) {
-			return c.goal == legality
-		}
-	}
-	return false
-}
-
-func isResourceStorage(storage uint32) bool {
-	return storage == spirv.StorageClassUniformConstant || storage == spirv.StorageClassUniform || storage == spirv.StorageClassStorageBuffer
+	DropRemoved(c.M)
 }

@@ -11,7 +11,7 @@ import (
 
 // TrimCapabilities removes the capabilities that nothing in the module needs, with their extensions.
 // It touches only those whose every use it knows: from the grammar, and from the rules in this file.
-var TrimCapabilities = &Pass{Name: "trim-capabilities", Module: trimCapabilities}
+var TrimCapabilities = OnModule("trim-capabilities", trimCapabilities)
 
 var trimmable = []string{
 	"Float16", "Float64", "Int8", "Int16", "Int64", "Int64Atomics", "Linkage", "Geometry", "Tessellation",
@@ -54,7 +54,7 @@ func (n needs) has(capability *spirv.Enumerant) bool {
 func trimCapabilities(c *Context) {
 	m, needed := c.M, needs{}
 	if err := needed.addFromGrammar(m); err != nil {
-		c.fail(err)
+		c.Failf("%w", err)
 	}
 	needed.addFromRules(m)
 
@@ -83,7 +83,7 @@ func trimCapabilities(c *Context) {
 		spare.add(capabilityNamed(name).Needs.Extensions...)
 	}
 	extensions := slices.DeleteFunc(slices.Clone(m.Extensions), func(name string) bool { return spare[name] && !needed[name] })
-	if (!slices.Equal(kept, m.Capabilities) || len(extensions) < len(m.Extensions)) && c.rewrite("unused-capabilities") {
+	if (!slices.Equal(kept, m.Capabilities) || len(extensions) < len(m.Extensions)) && c.Change("unused-capabilities") {
 		m.Capabilities, m.Extensions = kept, extensions
 	}
 }
@@ -130,11 +130,11 @@ func (n needs) addFromRules(m *ir.Module) {
 		n.add("Linkage")
 	}
 	for _, set := range m.Imports {
-		n.add(spirv.String(set.Lits)) // A vendor's set has the name of its extension.
+		n.add(spirv.String(set.Lits())) // A vendor's set has the name of its extension.
 	}
 	var widths ir.Table[uint] // For each type, the widths of the numbers in it, ored together.
 	widths.Reset()
-	for inst := range everyInst(m) {
+	for inst := range m.All() {
 		switch inst.Op {
 		case spirv.OpTypeInt, spirv.OpTypeFloat:
 			widths.Set(inst, inst.Width())
@@ -144,7 +144,7 @@ func (n needs) addFromRules(m *ir.Module) {
 		case spirv.OpTypeUntypedPointerKHR:
 			n.addForStorage(inst.Storage(), 8|16)
 		case spirv.OpTypeImage:
-			if arrayed, multisampled := inst.Lits[2], inst.Lits[3]; arrayed != 0 && multisampled != 0 {
+			if arrayed, multisampled := inst.Lits()[2], inst.Lits()[3]; arrayed != 0 && multisampled != 0 {
 				n.add("ImageMSArray")
 			}
 		case spirv.OpImageRead, spirv.OpImageSparseRead:
@@ -154,8 +154,8 @@ func (n needs) addFromRules(m *ir.Module) {
 		case spirv.OpControlBarrier, spirv.OpMemoryBarrier:
 			n.add("GroupNonUniform") // For the Subgroup scope.
 		case spirv.OpExtInst:
-			if set := spirv.FindExtSet(spirv.String(inst.Arg(0).Lits)); !inst.Has(ir.NonSemantic) {
-				n.addAll(set.Instruction(inst.Lits[0]).Needs)
+			if set := spirv.FindExtSet(spirv.String(inst.Arg(0).Lits())); !inst.Has(ir.NonSemantic) {
+				n.addAll(set.Instruction(inst.Lits()[0]).Needs)
 			}
 		default:
 			n.addForOther(inst, &widths)
@@ -211,5 +211,5 @@ func (n needs) addForStorage(storage uint32, widths uint) {
 }
 
 func lacksFormat(image *ir.Inst) bool {
-	return image.Op != spirv.OpTypeImage || image.Lits[5] == spirv.ImageFormatUnknown && image.Lits[0] != spirv.DimSubpassData
+	return image.Op != spirv.OpTypeImage || image.Lits()[5] == spirv.ImageFormatUnknown && image.Lits()[0] != spirv.DimSubpassData
 }

@@ -1,26 +1,42 @@
-// Package pass holds the optimizer's passes. Each is a plain function over a module
-// or one of its functions, and leaves the module valid, but for what Finish repairs.
+// Package pass holds the optimizer's passes. Each is a plain function over a module or one of its
+// functions, and leaves the module valid, but for what Finish repairs. Package pipeline lists them.
 package pass
 
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"slices"
 	"time"
 
-	"github.com/spvd/spvd/opt/internal/fold"
 	"github.com/spvd/spvd/opt/internal/ir"
 )
 
 // Pass is a named transformation. It has one of the two functions.
 type Pass struct {
-	Name     string
-	Module   func(*Context)
-	Function func(*Context, *ir.Function) // Gets an analyzed function with a body.
-	Sequence bool                         // It only runs other passes.
+	Name     string // What --skip-pass takes and reports show.
+	Module   func(*Context, *Policy)
+	Function func(*Context, *ir.Function, *Policy) // Gets an analyzed function with a body.
+	Sequence bool                                  // It only runs other passes.
+	OnlyRaw  bool                                  // It has work only in a Raw module.
 }
 
-// Options are the settings that passes heed.
+// OnModule returns a pass that does the same under every policy.
+func OnModule(name string, run func(*Context)) *Pass {
+	return &Pass{Name: name, Module: func(c *Context, _ *Policy) { run(c) }}
+}
+
+// OnFunctions is OnModule for a pass that works on each function by itself.
+func OnFunctions(name string, run func(*Context, *ir.Function)) *Pass {
+	return &Pass{Name: name, Function: func(c *Context, f *ir.Function, _ *Policy) { run(c, f) }}
+}
+
+// Sequence returns a pass that runs others in order.
+func Sequence(name string, passes ...*Pass) *Pass {
+	return &Pass{Name: name, Sequence: true, Module: func(c *Context, policy *Policy) { c.Run(policy, passes...) }}
+}
+
+// Options are the user's settings.
 type Options struct {
 	FastMath              bool
 	PreserveBindings      bool
@@ -30,12 +46,11 @@ type Options struct {
 	LimitRewrites         bool     // Make only the first MaxRewrites rewrites.
 	MaxRewrites           int
 	Timed                 bool
-	// After, if set, is called after each pass that has changed something, with its function if it has one.
-	After func(*Context, *Pass, *ir.Function)
+	After                 func(*Context, *Pass) // If set, called after each pass that has changed something.
 }
 
-// Effect is what all runs of a pass have done.
-type Effect struct {
+// Tally is what all runs of a pass have done.
+type Tally struct {
 	Pass    string
 	Removed int           // Instructions removed, less those added.
 	Time    time.Duration // Only with Options.Timed.
@@ -44,167 +59,135 @@ type Effect struct {
 // Rewrite names one change to a module.
 type Rewrite struct{ Pass, Rule string }
 
-// Context is what passes work in. It keeps their scratch memory from one module to the next.
+// Context is what every pass needs: the module, the settings, and the accounts of the run.
 type Context struct {
 	M *ir.Module
 	Options
 	Warnings    []string
-	Effects     []Effect
+	Tallies     []Tally
 	Rewrites    int
 	LastRewrite Rewrite
 
 	ctx        context.Context
 	current    *Pass
-	goal       goal
-	growthLeft int             // How many more instructions inlining and unrolling may add.
-	uses       ir.Table[int32] // As counted by the last sweep.
-	folder     fold.Folder
-	measured   measurement
-
-	links      ir.Slab[link]
-	cloner     ir.Cloner
-	splitter   splitter
-	promoter   promoter
-	simplifier simplifier
-	propagator propagator
-	sweeper    sweeper
-	lanes      laneTrimmer
-	marks      ir.Table[bool]
-	related    ir.Table[*ir.Inst]
-	users      ir.Table[*link]
-	blockMarks []bool
-	work       []*ir.Inst
+	total      Tally // Of all passes.
+	growthLeft int   // How many more instructions passes may add.
+	scratch    map[reflect.Type]any
 }
 
-// goal is what the running sequence of passes is after.
-type goal uint8
-
-const (
-	onePass goal = iota
-	speed
-	size
-	legality
-)
+// scratchOf returns the one T of a context. A pass keeps its working memory there, under a type
+// of its own, from one run and module to the next. Nothing left in it may bear on a result.
+func scratchOf[T any](c *Context) *T {
+	kept, ok := c.scratch[reflect.TypeFor[T]()].(*T)
+	if !ok {
+		if kept = new(T); c.scratch == nil {
+			c.scratch = map[reflect.Type]any{}
+		}
+		c.scratch[reflect.TypeFor[T]()] = kept
+	}
+	return kept
+}
 
 // maxGrowth bounds the instructions that inlining and unrolling add to a module, beyond four times its size.
 const maxGrowth = 1 << 20
 
 // Begin readies c for the module that c.M now holds.
 func (c *Context) Begin(ctx context.Context, options Options) {
-	c.ctx, c.Options, c.goal, c.current = ctx, options, onePass, nil
-	c.Warnings, c.Effects, c.Rewrites, c.LastRewrite = nil, c.Effects[:0], 0, Rewrite{}
+	*c = Context{M: c.M, Options: options, Tallies: c.Tallies[:0], ctx: ctx, scratch: c.scratch}
 	c.growthLeft = maxGrowth + 4*c.M.Allocated()
-	c.measured = measurement{}
-	c.uses.Reset()
-	c.folder = fold.New(c.M, &c.uses, fold.Options{FastMath: options.FastMath, Skip: options.Skip})
 }
 
 // Abort is the panic with which a pass gives up. The caller of Run recovers it.
 type Abort struct{ Err error }
 
-func (c *Context) fail(err error) { panic(Abort{err}) }
+// Failf ends the run with an error.
+func (c *Context) Failf(format string, args ...any) { panic(Abort{fmt.Errorf(format, args...)}) }
 
-func (c *Context) warn(format string, args ...any) {
+// Warnf adds a warning to the result.
+func (c *Context) Warnf(format string, args ...any) {
 	c.Warnings = append(c.Warnings, fmt.Sprintf(format, args...))
 }
 
 func (c *Context) checkCancelled() {
 	if err := c.ctx.Err(); err != nil {
-		c.fail(err)
+		panic(Abort{err})
 	}
 }
 
-// Run runs a pass on the whole module.
-func (c *Context) Run(p *Pass) {
-	if p.Function == nil {
-		c.run(p, nil)
-		return
-	}
-	for _, f := range c.M.Functions {
-		if len(f.Blocks) > 0 {
-			c.run(p, f)
+// Run runs passes on the whole module, in order.
+func (c *Context) Run(policy *Policy, passes ...*Pass) {
+	for _, p := range passes {
+		if p.Function == nil {
+			c.RunOn(nil, policy, p)
+			continue
+		}
+		for _, f := range c.M.Functions {
+			if len(f.Blocks) > 0 {
+				c.RunOn(f, policy, p)
+			}
 		}
 	}
 }
 
-// run runs a pass on f, or with nil on the module, and tells whether it changed anything.
-func (c *Context) run(p *Pass, f *ir.Function) (changed bool) {
-	if slices.Contains(c.Skip, p.Name) {
+// RunOn runs a pass on f, or with nil on the module, and tells whether it changed anything.
+func (c *Context) RunOn(f *ir.Function, policy *Policy, p *Pass) (changed bool) {
+	if p.OnlyRaw && !c.M.Raw || slices.Contains(c.Skip, p.Name) {
 		return false
 	}
 	c.checkCancelled()
-	outer, rewrites := c.current, c.Rewrites
+	outer, rewrites, before := c.current, c.Rewrites, c.total
 	c.current = p
 	var start time.Time
 	if c.Timed {
 		start = time.Now()
 	}
-	// A pass that runs others is not charged with what they do.
-	own := c.total()
-	own.Removed += c.sizeOf(f)
+	var removed int
 	if f == nil {
-		p.Module(c)
+		removed = c.M.Size()
+		p.Module(c, policy)
+		removed -= c.M.Size()
 	} else {
-		c.links.Reset()
+		removed = f.Size()
 		f.Analyze()
-		p.Function(c, f)
+		p.Function(c, f, policy)
 		f.Analyze()
+		removed -= f.Size()
 	}
 	c.current, changed = outer, c.Rewrites > rewrites
 	if p.Sequence {
 		return changed
 	}
-	after, effect := c.total(), c.effectOf(p)
-	effect.Removed += own.Removed - after.Removed - c.sizeOf(f)
+	// A pass that runs others is not charged with what they do.
+	own := Tally{Pass: p.Name, Removed: removed - (c.total.Removed - before.Removed)}
 	if c.Timed {
-		effect.Time += time.Since(start) + own.Time - after.Time
+		own.Time = time.Since(start) - (c.total.Time - before.Time)
 	}
+	c.charge(own)
 	// In the middle of another pass, the module need not be valid.
 	if changed && c.After != nil && (outer == nil || outer.Sequence) {
-		c.After(c, p, f)
+		c.After(c, p)
 	}
 	return changed
 }
 
-func (c *Context) sizeOf(f *ir.Function) int {
-	if f == nil {
-		return c.M.Size()
-	}
-	if c.measured.f != f || c.measured.rewrites != c.Rewrites {
-		c.measured = measurement{f, c.Rewrites, f.Size()}
-	}
-	return c.measured.size
-}
-
-// measurement is the size of a function. It holds until the next rewrite.
-type measurement struct {
-	f              *ir.Function
-	rewrites, size int
-}
-
-func (c *Context) total() (sum Effect) {
-	for i := range c.Effects {
-		sum.Removed += c.Effects[i].Removed
-		sum.Time += c.Effects[i].Time
-	}
-	return sum
-}
-
-func (c *Context) effectOf(p *Pass) *Effect {
-	for i := range c.Effects {
-		if c.Effects[i].Pass == p.Name {
-			return &c.Effects[i]
+func (c *Context) charge(run Tally) {
+	c.total.add(run)
+	for i := range c.Tallies {
+		if c.Tallies[i].Pass == run.Pass {
+			c.Tallies[i].add(run)
+			return
 		}
 	}
-	c.Effects = append(c.Effects, Effect{Pass: p.Name})
-	return &c.Effects[len(c.Effects)-1]
+	c.Tallies = append(c.Tallies, run)
 }
 
-// rewrite asks leave for one change, which must keep the module valid by itself. Every change
+func (t *Tally) add(run Tally) { t.Removed, t.Time = t.Removed+run.Removed, t.Time+run.Time }
+
+// Change asks leave for one rewrite, which must keep the module valid by itself. Every change
 // is preceded by it: the count tells whether a pass did anything, and lets bisection stop anywhere.
-func (c *Context) rewrite(rule string) bool {
+func (c *Context) Change(rule string) bool {
 	if c.LimitRewrites {
-		if c.spent() {
+		if c.Spent() {
 			return false
 		}
 		c.LastRewrite = Rewrite{c.current.Name, rule}
@@ -213,35 +196,14 @@ func (c *Context) rewrite(rule string) bool {
 	return true
 }
 
-func (c *Context) spent() bool { return c.LimitRewrites && c.Rewrites >= c.MaxRewrites }
+// Spent tells whether bisection allows no more rewrites.
+func (c *Context) Spent() bool { return c.LimitRewrites && c.Rewrites >= c.MaxRewrites }
 
-// grow tells whether n more instructions fit the budget, and takes them from it.
-func (c *Context) grow(n int) bool {
+// Grow tells whether n more instructions fit the module's budget, and takes them from it.
+func (c *Context) Grow(n int) bool {
 	if n > c.growthLeft {
 		return false
 	}
 	c.growthLeft -= n
 	return true
-}
-
-// link is an element of a list of instructions. The lists last until the next function pass starts.
-type link struct {
-	inst *ir.Inst
-	next *link
-}
-
-// addUser puts user on the list that c.users has for value.
-func (c *Context) addUser(value, user *ir.Inst) {
-	c.users.Set(value, c.links.New(link{user, c.users.Get(value)}))
-}
-
-// usersOf yields the list that c.users has for value, newest first, without removed instructions.
-func (c *Context) usersOf(value *ir.Inst) func(yield func(*ir.Inst) bool) {
-	return func(yield func(*ir.Inst) bool) {
-		for l := c.users.Get(value); l != nil; l = l.next {
-			if !l.inst.Removed() && !yield(l.inst) {
-				return
-			}
-		}
-	}
 }

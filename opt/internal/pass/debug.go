@@ -28,46 +28,46 @@ func isDeclaration(inst *ir.Inst) bool {
 }
 
 // emitDebugValue says before at that what declaration describes now has the given value.
-func (c *Context) emitDebugValue(at, declaration, value *ir.Inst) {
-	inst := c.M.NewDebug(declaration, spirv.DebugValue, declaration.Args()[1:]...)
+func emitDebugValue(m *ir.Module, at, declaration, value *ir.Inst) {
+	inst := m.NewDebug(declaration, spirv.DebugValue, declaration.Args()[1:]...)
 	inst.Args()[debugValue] = value
-	inst.Args()[debugExpression] = c.M.DebugGlobal(declaration, spirv.DebugExpression, nil)
+	inst.Args()[debugExpression] = m.DebugGlobal(declaration, spirv.DebugExpression, nil)
 	inst.Loc = declaration.Loc
 	if at.Loc != nil && inst.Loc != nil && at.Loc.Scope == inst.Loc.Scope {
 		inst.Loc = at.Loc
 	} else if at.Loc != nil && inst.Loc != nil {
-		inst.Loc = c.M.NewLoc(at.Loc.Line, inst.Loc.Scope)
+		inst.Loc = m.NewLoc(at.Loc.Line, inst.Loc.Scope)
 	}
 	at.InsertBefore(inst)
 }
 
 // emitDebugPlace says before declaration that the given members of what it describes live at pointer.
-func (c *Context) emitDebugPlace(declaration, pointer *ir.Inst, members ...*ir.Inst) *ir.Inst {
-	inst := c.M.NewDebug(declaration, spirv.DebugValue, slices.Concat(declaration.Args()[1:], members)...)
-	deref := c.M.DebugGlobal(declaration, spirv.DebugOperation, []uint32{debugOperationDeref})
+func emitDebugPlace(m *ir.Module, declaration, pointer *ir.Inst, members ...*ir.Inst) *ir.Inst {
+	inst := m.NewDebug(declaration, spirv.DebugValue, slices.Concat(declaration.Args()[1:], members)...)
+	deref := m.DebugGlobal(declaration, spirv.DebugOperation, []uint32{debugOperationDeref})
 	inst.Args()[debugValue] = pointer
-	inst.Args()[debugExpression] = c.M.DebugGlobal(declaration, spirv.DebugExpression, nil, deref)
+	inst.Args()[debugExpression] = m.DebugGlobal(declaration, spirv.DebugExpression, nil, deref)
 	inst.Loc = declaration.Loc
 	declaration.InsertBefore(inst)
 	return inst
 }
 
 // repairDeclare handles the DebugDeclare of a parameter that inlining has replaced by something other than a variable.
-func (c *Context) repairDeclare(declare *ir.Inst) {
+func repairDeclare(m *ir.Module, declare *ir.Inst) {
 	switch value := declare.Arg(debugValue); {
 	case value.Op == spirv.OpVariable || value.Op == spirv.OpFunctionParameter || value.Has(ir.Debug) || value.Type == nil:
 		return
 	case value.Type.IsPointer() && value.Type.Has(ir.Opaque):
-		c.emitDebugPlace(declare, value)
+		emitDebugPlace(m, declare, value)
 	default:
-		c.emitDebugValue(declare, declare, value)
+		emitDebugValue(m, declare, declare, value)
 	}
 	declare.Remove()
 }
 
 // forgetRemoved brings a debug instruction up to date with the removal of its operands.
 // A source variable whose value is gone becomes undefined, or the debugger would show an old value.
-func (c *Context) forgetRemoved(inst *ir.Inst) {
+func forgetRemoved(m *ir.Module, inst *ir.Inst) {
 	args := inst.Args()
 	for i, arg := range args {
 		switch {
@@ -77,45 +77,45 @@ func (c *Context) forgetRemoved(inst *ir.Inst) {
 			inst.Remove()
 			return
 		case inst.IsDebug(spirv.DebugValue):
-			args[i] = c.M.Undef(arg.Type)
+			args[i] = m.Undef(arg.Type)
 		default:
-			args[i] = c.M.DebugGlobal(inst, spirv.DebugInfoNone, nil)
+			args[i] = m.DebugGlobal(inst, spirv.DebugInfoNone, nil)
 		}
 	}
 }
 
-func (c *Context) hasDebugInfo() bool {
-	return slices.ContainsFunc(c.M.Imports, func(set *ir.Inst) bool { return set.Has(ir.Debug) })
+func hasDebugInfo(m *ir.Module) bool {
+	return slices.ContainsFunc(m.Imports, func(set *ir.Inst) bool { return set.Has(ir.Debug) })
 }
 
-// dropRemoved is Module.DropRemoved for a module whose debug instructions may speak of what was removed.
-func (c *Context) dropRemoved() {
-	c.M.DropRemoved()
-	if !c.hasDebugInfo() {
+// DropRemoved is Module.DropRemoved for a module whose debug instructions may speak of what was removed.
+func DropRemoved(m *ir.Module) {
+	m.DropRemoved()
+	if !hasDebugInfo(m) {
 		return
 	}
-	for _, list := range [][]*ir.Inst{c.M.Globals, c.M.Epilogue} {
+	for _, list := range [][]*ir.Inst{m.Globals, m.Epilogue} {
 		for _, g := range list {
 			if g.Has(ir.Debug) {
-				c.forgetRemoved(g)
+				forgetRemoved(m, g)
 			}
 		}
 	}
-	for _, f := range c.M.Functions {
+	for _, f := range m.Functions {
 		for inst := range f.All() {
 			if inst.Has(ir.Debug) {
-				c.forgetRemoved(inst)
+				forgetRemoved(m, inst)
 			}
 		}
 	}
 }
 
 // inlineLocations records in the scopes of an inlined body where it was called from.
-func (c *Context) inlineLocations(call *ir.Inst, body []*ir.Block) {
-	if !c.hasDebugInfo() {
+func inlineLocations(m *ir.Module, call *ir.Inst, body []*ir.Block) {
+	if !hasDebugInfo(m) {
 		return
 	}
-	s := scopeInliner{m: c.M, call: call.Loc, done: map[*ir.Inst]*ir.Inst{}}
+	s := scopeInliner{m: m, call: call.Loc, done: map[*ir.Inst]*ir.Inst{}}
 	var old, updated *ir.Loc
 	for _, b := range body {
 		for inst := range b.All() {
@@ -180,18 +180,18 @@ func optionalArg(inst *ir.Inst, i int) *ir.Inst {
 
 // declareLocalized tells the debugger that the global variable which info describes now lives in local.
 // scope is a DebugScope of local's function, and the declaration goes before at.
-func (c *Context) declareLocalized(info, local, scope, at *ir.Inst) {
+func declareLocalized(m *ir.Module, info, local, scope, at *ir.Inst) {
 	// The two descriptions start alike: name, type, source, line, column, scope. Flags come next in a local's.
 	var described *ir.Inst
 	if args := info.Args(); info.Has(ir.NonSemantic) {
-		described = c.M.NewDebug(info, spirv.DebugLocalVariable, args[1], args[2], args[3], args[4], args[5], scope.Arg(1), args[9])
+		described = m.NewDebug(info, spirv.DebugLocalVariable, args[1], args[2], args[3], args[4], args[5], scope.Arg(1), args[9])
 	} else {
-		described = c.M.NewDebug(info, spirv.DebugLocalVariable, args[1], args[2], args[3], scope.Arg(1))
-		c.M.SetLits(described, spirv.DebugLocalVariable, info.Lits[1], info.Lits[2], info.Lits[3])
+		described = m.NewDebug(info, spirv.DebugLocalVariable, args[1], args[2], args[3], scope.Arg(1))
+		m.SetLits(described, spirv.DebugLocalVariable, info.Lits()[1], info.Lits()[2], info.Lits()[3])
 		described.Layout = 0b1100010
 	}
-	declare := c.M.NewDebug(info, spirv.DebugDeclare, c.M.AddGlobal(described), local, c.M.DebugGlobal(info, spirv.DebugExpression, nil))
-	declare.Loc = c.M.NewLoc(nil, scope)
+	declare := m.NewDebug(info, spirv.DebugDeclare, m.AddGlobal(described), local, m.DebugGlobal(info, spirv.DebugExpression, nil))
+	declare.Loc = m.NewLoc(nil, scope)
 	at.InsertBefore(declare)
 }
 

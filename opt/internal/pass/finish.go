@@ -8,36 +8,45 @@ import (
 // Finish restores the rules that passes are free to break by replacing one value with another:
 // an image or sampler is loaded or made in the block that uses it, no access chain has a negative
 // constant index, a constant texel offset is a ConstOffset, and DebugDeclare speaks of a variable or parameter.
-func (c *Context) Finish() {
-	c.related.Reset()
+func Finish(c *Context) {
+	h := scratchOf[handleMover](c)
+	h.m = c.M
+	h.copies.Reset()
 	for _, f := range c.M.Functions {
 		f.Analyze()
-		c.work = c.work[:0]
+		h.originals = h.originals[:0]
 		for inst := range f.All() {
 			switch {
 			case inst.Op.IsAccessChain() || inst.Op == spirv.OpPtrAccessChain || inst.Op == spirv.OpInBoundsPtrAccessChain:
-				c.unsignIndexes(inst)
+				unsignIndexes(c.M, inst)
 			case !inst.Has(ir.Debug):
-				c.bringHandlesNear(inst, 0)
+				h.bringHandlesNear(inst, 0)
 				if offset := inst.TexelOffset(); offset != nil && offset.Block == nil && !isUndef(offset) {
-					c.M.SetLits(inst, inst.Lits[0]&^spirv.ImageOperandsOffset|spirv.ImageOperandsConstOffset)
+					c.M.SetLits(inst, inst.Lits()[0]&^spirv.ImageOperandsOffset|spirv.ImageOperandsConstOffset)
 				}
 			case inst.IsDebug(spirv.DebugDeclare):
-				c.repairDeclare(inst)
+				repairDeclare(c.M, inst)
 			}
 		}
-		c.dropUnusedHandles(f)
+		h.dropUnusedHandles(f)
 	}
 }
 
 // unsignIndexes gives a negative index an unsigned type. The chain means the same: it
 // may never run, or rely on robust buffer access, so the index cannot be clamped.
-func (c *Context) unsignIndexes(chain *ir.Inst) {
+func unsignIndexes(m *ir.Module, chain *ir.Inst) {
 	for i, index := range chain.Args() {
 		if bits, ok := index.Bits(); ok && (i > 1 || chain.Op.IsAccessChain()) && index.Type.IsSigned() && ir.SignExtend(bits, index.Type.Width()) < 0 {
-			chain.SetArg(i, c.M.Constant(c.M.UnsignedType(index.Type.Width()), bits))
+			chain.SetArg(i, m.Constant(m.UnsignedType(index.Type.Width()), bits))
 		}
 	}
+}
+
+// handleMover puts the making of each handle in the blocks that use it.
+type handleMover struct {
+	m         *ir.Module
+	copies    ir.Table[*ir.Inst] // The latest of each handle.
+	originals []*ir.Inst
 }
 
 // makesHandle tells whether inst gives an image or sampler that only its own block may use.
@@ -50,27 +59,27 @@ func makesHandle(inst *ir.Inst) bool {
 		(inst.Op == spirv.OpCopyObject || ir.IsReadOnly(inst.Arg(0)))
 }
 
-// bringHandlesNear repeats in inst's block what makes the handles that it uses, and notes the originals in c.work.
-func (c *Context) bringHandlesNear(inst *ir.Inst, depth int) {
+// bringHandlesNear repeats in inst's block what makes the handles that it uses.
+func (h *handleMover) bringHandlesNear(inst *ir.Inst, depth int) {
 	for i, arg := range inst.Args() {
 		if arg.Block == inst.Block || !makesHandle(arg) || inst.Op == spirv.OpPhi || depth > maxPointerDepth {
 			continue
 		}
-		near := c.related.Get(arg)
+		near := h.copies.Get(arg)
 		if near == nil || near.Block != inst.Block {
-			near = c.M.Copy(arg)
+			near = h.m.Copy(arg)
 			inst.InsertBefore(near)
-			c.related.Set(arg, near)
-			c.work = append(c.work, arg)
-			c.bringHandlesNear(near, depth+1)
+			h.copies.Set(arg, near)
+			h.originals = append(h.originals, arg)
+			h.bringHandlesNear(near, depth+1)
 		}
 		inst.SetArg(i, near)
 	}
 }
 
-// dropUnusedHandles removes the handles in c.work that only other blocks used.
-func (c *Context) dropUnusedHandles(f *ir.Function) {
-	if len(c.work) == 0 {
+// dropUnusedHandles removes the originals that only other blocks used.
+func (h *handleMover) dropUnusedHandles(f *ir.Function) {
+	if len(h.originals) == 0 {
 		return
 	}
 	uses := map[*ir.Inst]int{}
@@ -81,13 +90,13 @@ func (c *Context) dropUnusedHandles(f *ir.Function) {
 			}
 		}
 	}
-	for i := 0; i < len(c.work); i++ {
-		if handle := c.work[i]; uses[handle] == 0 && !handle.Removed() {
+	for i := 0; i < len(h.originals); i++ {
+		if handle := h.originals[i]; uses[handle] == 0 && !handle.Removed() {
 			handle.Remove()
 			for _, arg := range handle.Args() {
 				if makesHandle(arg) {
 					uses[arg]--
-					c.work = append(c.work, arg)
+					h.originals = append(h.originals, arg)
 				}
 			}
 		}

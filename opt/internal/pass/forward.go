@@ -39,7 +39,7 @@ func (s *simplifier) forwardStore(store, load *ir.Inst) bool {
 	if value.Op == spirv.OpFConvert && value.Has(ir.Decorated) {
 		return false // With a rounding mode, it may only be stored.
 	}
-	if place == same && value.Type == load.Type && s.rewrite("forward-store") {
+	if place == same && value.Type == load.Type && s.Change("forward-store") {
 		s.M.Substitute(load, value)
 		return true
 	}
@@ -56,22 +56,22 @@ func (s *simplifier) forwardStore(store, load *ir.Inst) bool {
 		}
 		path = append(path, i)
 	}
-	if !s.rewrite("forward-store") {
+	if !s.Change("forward-store") {
 		return false
 	}
-	s.M.Become(load, spirv.OpCompositeExtract, value).Lits = path
+	s.M.Become(load, spirv.OpCompositeExtract, value).ShareLits(path)
 	return true
 }
 
 // widenInput turns the load of one lane of an input vector into a load of the vector, which its other lanes can share.
 func (s *simplifier) widenInput(load *ir.Inst) bool {
 	v, indexes := splitPointer(load.Arg(0))
-	if s.goal == onePass || len(indexes) != 1 || v.Op != spirv.OpVariable || v.Storage() != spirv.StorageClassInput ||
-		!v.Pointee().IsVector() || v.Pointee().Has(ir.Narrow) || len(load.Lits) > 0 {
+	if !s.folder.Thrifty || len(indexes) != 1 || v.Op != spirv.OpVariable || v.Storage() != spirv.StorageClassInput ||
+		!v.Pointee().IsVector() || v.Pointee().Has(ir.Narrow) || len(load.Lits()) > 0 {
 		return false
 	}
 	lane, ok := indexes[0].IndexBelow(v.Pointee().Lanes())
-	if !ok || !s.rewrite("widen-input") {
+	if !ok || !s.Change("widen-input") {
 		return false
 	}
 	vector := relaxedLike(v, s.M.Emit(load, spirv.OpLoad, v.Pointee(), v))
@@ -82,7 +82,7 @@ func (s *simplifier) widenInput(load *ir.Inst) bool {
 // store removes a store that changes nothing, and the earlier ones that it overwrites unseen.
 func (s *simplifier) store(store *ir.Inst) {
 	mem, pointer, value := &s.memory, store.Arg(0), store.Arg(1)
-	if s.jobs&forwardMemory != 0 && !isOwnMemory(pointer) && s.storesUnset(store) && s.rewrite("unset-store") {
+	if s.jobs&forwardMemory != 0 && !isOwnMemory(pointer) && storesUnset(s.M, store) && s.Change("unset-store") {
 		store.Remove()
 		return
 	}
@@ -96,12 +96,12 @@ func (s *simplifier) store(store *ir.Inst) {
 		return
 	}
 	if s.jobs&forwardMemory != 0 {
-		if s.holds(pointer, value, mem.lastWrite(r, pointer), store.Block) && s.rewrite("idle-store") {
+		if s.holds(pointer, value, mem.lastWrite(r, pointer), store.Block) && s.Change("idle-store") {
 			store.Remove()
 			return
 		}
 		mem.unobserved = slices.DeleteFunc(mem.unobserved, func(earlier *ir.Inst) bool {
-			if compare(pointer, earlier.Arg(0)) < same || earlier.Arg(0).Pointee() == nil || !s.rewrite("overwritten-store") {
+			if compare(pointer, earlier.Arg(0)) < same || earlier.Arg(0).Pointee() == nil || !s.Change("overwritten-store") {
 				return false
 			}
 			earlier.Remove()

@@ -7,49 +7,58 @@ import (
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
-// SweepGlobalsIf returns the pass that removes the types, constants, variables and imports
-// that nothing needs, of those for which mayGo holds.
+// SweepGlobals removes the types, constants, variables and imports that nothing needs.
+var SweepGlobals = SweepGlobalsIf(func(*ir.Inst) bool { return true })
+
+// SweepConstants is SweepGlobals for constants.
+var SweepConstants = SweepGlobalsIf(func(g *ir.Inst) bool { return g.IsConstant() || g.Op.IsSpecConstant() })
+
+// SweepGlobalsIf returns SweepGlobals for those for which mayGo holds.
 func SweepGlobalsIf(mayGo func(*ir.Inst) bool) *Pass {
-	return &Pass{Name: "sweep-globals", Module: func(c *Context) { sweepGlobals(c, mayGo) }}
+	return OnModule("sweep-globals", func(c *Context) { sweepGlobals(c, mayGo) })
+}
+
+type globalSweeper struct {
+	needed ir.Marks
+	work   []*ir.Inst
 }
 
 func sweepGlobals(c *Context, mayGo func(*ir.Inst) bool) {
-	m := c.M
-	c.marks.Reset()
-	c.work = c.work[:0]
+	m, s := c.M, scratchOf[globalSweeper](c)
+	s.needed = m.NewMarks()
 	for _, e := range m.Entries {
 		for _, v := range e.Interface {
-			if v = v.Current(); c.isPartOfInterface(v) {
-				c.markGlobal(v)
+			if v = v.Current(); isPartOfInterface(c, v) {
+				s.markGlobal(v)
 			}
 		}
 	}
 	for _, list := range [][]*ir.Inst{m.Imports, m.Globals} {
 		for _, g := range list {
-			if g.Op != spirv.OpTypeForwardPointer && (!mayGo(g) || c.mattersUnused(g)) {
-				c.markGlobal(g)
+			if g.Op != spirv.OpTypeForwardPointer && (!mayGo(g) || mattersUnused(c, g)) {
+				s.markGlobal(g)
 			}
 		}
 	}
 	for _, inst := range slices.Concat(m.Modes, m.Epilogue) {
-		c.markOperands(inst)
+		s.markOperands(inst)
 	}
 	for _, f := range m.Functions {
-		c.markUsedBy(f)
+		s.markUsedBy(f)
 	}
-	for len(c.work) > 0 {
-		g := c.work[len(c.work)-1]
-		c.work = c.work[:len(c.work)-1]
-		c.markOperands(g)
+	for len(s.work) > 0 {
+		g := s.work[len(s.work)-1]
+		s.work = s.work[:len(s.work)-1]
+		s.markOperands(g)
 	}
 
 	isDead := func(g *ir.Inst) bool {
 		if g.Op == spirv.OpTypeForwardPointer {
 			g = g.Arg(0)
 		}
-		return !c.marks.Get(g)
+		return !s.needed.Has(g)
 	}
-	if !slices.ContainsFunc(m.Globals, isDead) && !slices.ContainsFunc(m.Imports, isDead) || !c.rewrite("unused-globals") {
+	if !slices.ContainsFunc(m.Globals, isDead) && !slices.ContainsFunc(m.Imports, isDead) || !c.Change("unused-globals") {
 		return
 	}
 	for _, list := range [][]*ir.Inst{m.Imports, m.Globals} {
@@ -59,11 +68,11 @@ func sweepGlobals(c *Context, mayGo func(*ir.Inst) bool) {
 			}
 		}
 	}
-	c.dropRemoved()
+	DropRemoved(c.M)
 }
 
 // isPartOfInterface tells whether a variable that an entry point lists must stay even if unused.
-func (c *Context) isPartOfInterface(v *ir.Inst) bool {
+func isPartOfInterface(c *Context, v *ir.Inst) bool {
 	switch v.Storage() {
 	case spirv.StorageClassPrivate:
 		return false
@@ -89,7 +98,7 @@ func actsUnread(inst *ir.Inst) bool {
 }
 
 // mattersUnused tells whether a global has a meaning although nothing refers to it.
-func (c *Context) mattersUnused(g *ir.Inst) bool {
+func mattersUnused(c *Context, g *ir.Inst) bool {
 	switch {
 	case g.Op == spirv.OpExtInstImport:
 		return false
@@ -106,45 +115,44 @@ func (c *Context) mattersUnused(g *ir.Inst) bool {
 		c.PreserveSpecConstants && g.IsDecorated(spirv.DecorationSpecId)
 }
 
-func (c *Context) markGlobal(g *ir.Inst) {
-	if g.Block == nil && !c.marks.Get(g) {
-		c.marks.Set(g, true)
-		c.work = append(c.work, g)
+func (s *globalSweeper) markGlobal(g *ir.Inst) {
+	if g.Block == nil && s.needed.Add(g) {
+		s.work = append(s.work, g)
 	}
 }
 
-func (c *Context) markOperands(inst *ir.Inst) {
+func (s *globalSweeper) markOperands(inst *ir.Inst) {
 	if inst.Type != nil {
-		c.markGlobal(inst.Type)
+		s.markGlobal(inst.Type)
 	}
 	for _, arg := range inst.Args() {
 		if arg.Op != spirv.OpVariable || !inst.Has(ir.Debug) {
-			c.markGlobal(arg)
+			s.markGlobal(arg)
 		}
 	}
 	if inst.Has(ir.Decorated) {
 		for n := range inst.Notes.All() {
 			for _, arg := range n.Args {
-				c.markGlobal(arg.Current())
+				s.markGlobal(arg.Current())
 			}
 		}
 	}
 }
 
-func (c *Context) markUsedBy(f *ir.Function) {
+func (s *globalSweeper) markUsedBy(f *ir.Function) {
 	f.Analyze()
-	c.markOperands(f.Def)
+	s.markOperands(f.Def)
 	for _, param := range f.Params {
-		c.markOperands(param)
+		s.markOperands(param)
 	}
 	var loc *ir.Loc
 	for inst := range f.All() {
-		c.markOperands(inst)
+		s.markOperands(inst)
 		if inst.Loc != loc && inst.Loc != nil {
 			loc = inst.Loc
 			for _, marker := range [...]*ir.Inst{loc.Line, loc.Scope} {
 				if marker != nil {
-					c.markOperands(marker)
+					s.markOperands(marker)
 				}
 			}
 		}

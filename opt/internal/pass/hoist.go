@@ -9,7 +9,7 @@ import (
 
 // Hoist moves out of each loop what is the same in all its iterations. A pure instruction may come
 // from anywhere in the loop; one that can trap or reads constant memory, only from where the loop always starts.
-var Hoist = &Pass{Name: "hoist", Function: hoist}
+var Hoist = OnFunctions("hoist", hoist)
 
 func hoist(c *Context, f *ir.Function) {
 	for _, header := range slices.Backward(f.Blocks) { // Inner loops first.
@@ -24,7 +24,7 @@ func hoist(c *Context, f *ir.Function) {
 		for _, b := range f.Blocks[header.Order:header.Merge.Order] {
 			previous, certain = b, certain && len(previous.Succs) == 1 && previous.Succs[0] == b
 			for inst := range b.All() {
-				if c.mayHoist(inst, certain) && !slices.ContainsFunc(inst.Args(), isInside) && c.rewrite("hoist") {
+				if mayHoist(c.M, inst, certain) && !slices.ContainsFunc(inst.Args(), isInside) && c.Change("hoist") {
 					front.Last.InsertBefore(inst)
 				} else if inst != b.Last && inst.Op != spirv.OpStore && c.M.Effect(inst) == spirv.Acts {
 					certain = false
@@ -34,14 +34,14 @@ func hoist(c *Context, f *ir.Function) {
 	}
 }
 
-func (c *Context) mayHoist(inst *ir.Inst, certain bool) bool {
-	switch effect := c.M.Effect(inst); {
+func mayHoist(m *ir.Module, inst *ir.Inst, certain bool) bool {
+	switch effect := m.Effect(inst); {
 	case inst.Op.IsAccessChain():
 		return certain || isOwnConstantPlace(inst)
 	case inst.Type == nil || inst.Type.Has(ir.Opaque|ir.Narrow) || !inst.Type.IsScalar() && inst.Type.Members() == 0:
 		return false
 	case inst.Op == spirv.OpLoad:
-		return c.mayRepeat(inst) && (certain || isOwnConstantPlace(inst.Arg(0)))
+		return mayRepeat(m, inst) && (certain || isOwnConstantPlace(inst.Arg(0)))
 	case effect == spirv.Guarded:
 		return certain && !inst.Op.TakesDerivatives()
 	default:

@@ -8,23 +8,25 @@ import (
 // The most instructions in both arms of a selection for which running them always is taken to beat a branch.
 const maxFlattened, maxFlattenedHinted = 12, 64
 
-// convertIfs replaces a selection whose arms are short and pure by both arms and a select for each phi.
+// ConvertIfs replaces a selection whose arms are short and pure by both arms and a select for each phi.
 // It goes by merge blocks in order, so inner selections come first.
-func convertIfs(c *Context, f *ir.Function) {
+var ConvertIfs = &Pass{Name: "convert-ifs", Function: convertIfs}
+
+func convertIfs(c *Context, f *ir.Function, policy *Policy) {
 	for _, merge := range f.Blocks {
-		if header := merge.MergeOf; header != nil && c.mayFlatten(header) && c.rewrite("if-to-select") {
-			c.flatten(header)
+		if header := merge.MergeOf; header != nil && mayFlatten(c.M, header, policy) && c.Change("if-to-select") {
+			flatten(c.M, header)
 		}
 	}
 }
 
-func (c *Context) mayFlatten(header *ir.Block) bool {
+func mayFlatten(m *ir.Module, header *ir.Block, policy *Policy) bool {
 	merge := header.Merge
 	if header.IsLoop() || header.IsSwitch() || len(merge.Preds) != 2 || header.Hints()&spirv.SelectionControlDontFlatten != 0 {
 		return false
 	}
 	budget := maxFlattened
-	if c.goal == size || header.Hints()&spirv.SelectionControlFlatten != 0 {
+	if policy.Small || header.Hints()&spirv.SelectionControlFlatten != 0 {
 		budget = maxFlattenedHinted
 	}
 	for _, arm := range header.Succs {
@@ -38,13 +40,13 @@ func (c *Context) mayFlatten(header *ir.Block) bool {
 			if inst.IsDebug(spirv.DebugValue) {
 				continue
 			}
-			if budget--; budget < 0 || !c.maySpeculate(inst) {
+			if budget--; budget < 0 || !maySpeculate(m, inst) {
 				return false
 			}
 		}
 	}
 	for phi := range merge.Phis() {
-		if t := phi.Type; !c.mayMerge(t) || !t.Scalar().IsScalar() && (t.Op != spirv.OpTypeMatrix || c.M.Version < spirv.Version14 || c.goal == onePass) {
+		if t := phi.Type; !m.MayMerge(t) || !t.Scalar().IsScalar() && (t.Op != spirv.OpTypeMatrix || m.Version < spirv.Version14 || policy.alone()) {
 			return false
 		}
 	}
@@ -52,13 +54,13 @@ func (c *Context) mayFlatten(header *ir.Block) bool {
 }
 
 // maySpeculate tells whether inst may run where it did not before.
-func (c *Context) maySpeculate(inst *ir.Inst) bool {
+func maySpeculate(m *ir.Module, inst *ir.Inst) bool {
 	switch inst.Op {
 	case spirv.OpUDiv, spirv.OpUMod, spirv.OpSDiv, spirv.OpSRem, spirv.OpSMod:
 		divisor, ok := inst.Arg(1).Bits()
 		return ok && ir.SignExtend(divisor, inst.Type.Width()) > 0
 	}
-	if c.M.Effect(inst) != spirv.Pure || inst.Has(ir.Decorated) {
+	if m.Effect(inst) != spirv.Pure || inst.Has(ir.Decorated) {
 		return false // A decoration may promise what only the branch ensures, such as no overflow.
 	}
 	// Cooperative matrices, which are not plain, are worked on by many lanes together.
@@ -66,7 +68,7 @@ func (c *Context) maySpeculate(inst *ir.Inst) bool {
 	return isPlain(inst.Type) && (inst.Op == spirv.OpExtInst || inst.NumArgs() == 0 || isPlain(inst.Arg(0).Type))
 }
 
-func (c *Context) flatten(header *ir.Block) {
+func flatten(m *ir.Module, header *ir.Block) {
 	merge, branch := header.Merge, header.Last
 	var edges [2]int
 	for i, arm := range header.Succs {
@@ -84,13 +86,13 @@ func (c *Context) flatten(header *ir.Block) {
 	var conditions [ir.MaxLanes + 1]*ir.Inst // By the number of lanes.
 	for phi := range merge.Phis() {
 		lanes := phi.Type.Lanes()
-		if c.M.Version >= spirv.Version14 {
+		if m.Version >= spirv.Version14 {
 			lanes = 1
 		}
 		if conditions[lanes] == nil {
-			conditions[lanes] = c.splat(branch, branch.Arg(0), lanes)
+			conditions[lanes] = splat(m, branch, branch.Arg(0), lanes)
 		}
-		c.M.Become(phi, spirv.OpSelect, conditions[lanes], phi.Arg(edges[0]), phi.Arg(edges[1])).Loc = branch.Loc
+		m.Become(phi, spirv.OpSelect, conditions[lanes], phi.Arg(edges[0]), phi.Arg(edges[1])).Loc = branch.Loc
 		branch.InsertBefore(phi)
 	}
 	for _, arm := range header.Succs {
@@ -104,7 +106,7 @@ func (c *Context) flatten(header *ir.Block) {
 }
 
 // splat returns a vector of copies of value, made before at, or for one lane value itself.
-func (c *Context) splat(at, value *ir.Inst, lanes int) *ir.Inst {
+func splat(m *ir.Module, at, value *ir.Inst, lanes int) *ir.Inst {
 	if lanes == 1 {
 		return value
 	}
@@ -112,5 +114,5 @@ func (c *Context) splat(at, value *ir.Inst, lanes int) *ir.Inst {
 	for i := range lanes {
 		copies[i] = value
 	}
-	return c.M.Emit(at, spirv.OpCompositeConstruct, c.M.VectorType(value.Type, lanes), copies[:lanes]...)
+	return m.Emit(at, spirv.OpCompositeConstruct, m.VectorType(value.Type, lanes), copies[:lanes]...)
 }

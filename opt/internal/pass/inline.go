@@ -8,35 +8,35 @@ import (
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
-// inlinePolicy says which calls to inline, besides those that pass opaque handles.
-type inlinePolicy uint8
-
-const (
-	always inlinePolicy = iota
-	whereSmaller
-	never
+// Inline replaces calls by the bodies of their functions, and InlineOpaque only the calls that pass handles.
+var (
+	Inline       = &Pass{Name: "inline", Module: func(c *Context, policy *Policy) { inline(c, policy, false) }}
+	InlineOpaque = &Pass{Name: "inline", Module: func(c *Context, policy *Policy) { inline(c, policy, true) }}
 )
 
-// inliner replaces calls by the bodies of their functions.
-//
-// A function with several callers is finished first: its own calls are inlined, and when
+// inliner finishes a function with several callers first: its own calls are inlined, and when
 // optimizing it is cleaned up, so that each copy is small. A function with one call is not
 // copied but moved, as it is, and its calls are inlined in their new place. Either way each
 // instruction is handled once, however deep the calls nest.
 type inliner struct {
 	*Context
-	policy     inlinePolicy
-	graph      *callGraph
-	finished   map[*ir.Function]bool
-	stays      map[*ir.Function]bool // A call to it was left. That call may be copied, so the function cannot be moved.
-	overBudget bool
+	policy      *Policy
+	onlyHandles bool
+	cloner      *ir.Cloner
+	graph       *callGraph
+	finished    map[*ir.Function]bool
+	stays       map[*ir.Function]bool // A call to it was left. That call may be copied, so the function cannot be moved.
+	overBudget  bool
 }
 
-func inline(c *Context, policy inlinePolicy) {
+func inline(c *Context, policy *Policy, onlyHandles bool) {
 	if len(c.M.Functions) < 2 {
 		return
 	}
-	in := inliner{Context: c, policy: policy, graph: newCallGraph(c.M), finished: map[*ir.Function]bool{}, stays: map[*ir.Function]bool{}}
+	in := inliner{
+		Context: c, policy: policy, onlyHandles: onlyHandles, cloner: scratchOf[ir.Cloner](c),
+		graph: newCallGraph(c.M), finished: map[*ir.Function]bool{}, stays: map[*ir.Function]bool{},
+	}
 	for _, n := range in.graph.calleesFirst {
 		if !in.moves(n) {
 			in.finish(n)
@@ -48,14 +48,14 @@ func inline(c *Context, policy inlinePolicy) {
 		}
 	}
 	if in.overBudget {
-		c.warn("some calls were not inlined: the module would grow by more than %d instructions", maxGrowth)
+		c.Warnf("some calls were not inlined: the module would grow by more than %d instructions", maxGrowth)
 	}
-	c.dropRemoved()
+	DropRemoved(c.M)
 }
 
 func (in *inliner) mayInline(n *callNode) bool {
-	refused := n.fn.Def.Lits[0]&spirv.FunctionControlDontInline != 0 && (in.goal != legality || onlyKills(n.fn))
-	return len(n.fn.Blocks) > 0 && !n.recursive && !refused && (in.policy != never || passesHandles(n.fn))
+	refused := n.fn.Def.Lits()[0]&spirv.FunctionControlDontInline != 0 && (!in.policy.ForceInline || onlyKills(n.fn))
+	return len(n.fn.Blocks) > 0 && !n.recursive && !refused && (!in.onlyHandles || passesHandles(n.fn))
 }
 
 // moves tells whether the function can be taken apart for its only call.
@@ -93,14 +93,14 @@ func (in *inliner) finish(n *callNode) {
 		}
 	}
 	f.Analyze()
-	if in.M.Raw && in.goal != onePass {
-		in.run(FixStorageClasses, f) // What is known of memory goes by the types of pointers.
+	if !in.policy.alone() {
+		in.RunOn(f, in.policy, FixStorageClasses) // What is known of memory goes by the types of pointers.
 	}
-	if len(n.calls) > 1 && in.mayInline(n) && in.goal != onePass {
-		if in.policy == always {
-			in.run(MergeReturns, f)
+	if len(n.calls) > 1 && in.mayInline(n) && !in.policy.alone() {
+		if !in.policy.KeepCalls {
+			in.RunOn(f, in.policy, MergeReturns)
 		}
-		in.settle(f, 1)
+		settleWithin(in.Context, f, in.policy, 1)
 	}
 }
 
@@ -108,25 +108,25 @@ func (in *inliner) finish(n *callNode) {
 func (in *inliner) wants(call *ir.Inst) bool {
 	n := in.graph.nodes[call.Arg(0)]
 	callee, b := n.fn, call.Block
-	if !in.mayInline(n) || callee == b.Fn || !in.finished[callee] && !in.moves(n) || losesQualifiers(call) && !in.isRawCall(call) {
+	if !in.mayInline(n) || callee == b.Fn || !in.finished[callee] && !in.moves(n) || losesQualifiers(call) && (!in.policy.ForceInline || !isRawCall(call)) {
 		return false
 	}
-	if in.policy == whereSmaller && (len(n.calls) > 1 || n.external) && !passesHandles(callee) && !isSmallerInline(n) {
+	if in.policy.KeepCalls && (len(n.calls) > 1 || n.external) && !passesHandles(callee) && !isSmallerInline(n) {
 		return false
 	}
 	callee.Analyze()
-	if !hasOneReturn(callee) && in.goal != onePass { // Some drivers crash on merged returns, so a list of passes must ask for them.
-		in.run(MergeReturns, callee)
-		in.run(Restructure, callee)
+	if !hasOneReturn(callee) && !in.policy.alone() { // Some drivers crash on merged returns, so a list of passes must ask for them.
+		in.RunOn(callee, in.policy, MergeReturns)
+		in.RunOn(callee, in.policy, Restructure)
 	}
 	if !hasOneReturn(callee) || (b.InContinue || b.Continue == b) && !alwaysReturns(callee) {
 		return false
 	}
-	if in.finished[callee] && !in.grow(callee.Size()) {
+	if in.finished[callee] && !in.Grow(callee.Size()) {
 		in.overBudget = true
 		return false
 	}
-	return in.rewrite("inline-call")
+	return in.Change("inline-call")
 }
 
 // isSmallerInline estimates whether copies of a function take less room than it and its calls.
@@ -161,13 +161,13 @@ func (in *inliner) expand(call *ir.Inst) (resume *ir.Inst) {
 	var unset []*ir.Inst
 	loop := call.Block.InnermostLoop()
 	if loop != nil {
-		unset = in.unsetAtEntry(call.Callee())
+		unset = unsetAtEntry(call.Callee(), scratchOf[firstStores](in.Context))
 	}
 	body := in.takeBody(call)
 	for _, v := range unset { // Or it would keep its value from the turn before.
 		in.M.Emit(call, spirv.OpStore, nil, in.cloner.Value(v), in.M.Undef(v.Pointee()))
 	}
-	in.inlineLocations(call, body)
+	inlineLocations(in.M, call, body)
 	in.hoistVariables(call, body[0])
 	var exit *ir.Block
 	if i := slices.IndexFunc(body, func(b *ir.Block) bool { return b.Last.Op.IsReturn() }); i >= 0 {
@@ -187,7 +187,7 @@ func (in *inliner) expand(call *ir.Inst) (resume *ir.Inst) {
 		resume = call.Prev()
 	} else {
 		if call.Block.IsLoop() {
-			splitLoopHeader(call.Block) // The call is now in a new block, which the walk will reach.
+			call.Block.SplitLoopHeader() // The call is now in a new block, which the walk will reach.
 		}
 		b := call.Block
 		rest := b.SplitAfter(call.Prev())
@@ -254,17 +254,13 @@ func (in *inliner) hoistVariables(call *ir.Inst, entry *ir.Block) {
 	}
 }
 
-// splitLoopHeader leaves only the phis and the OpLoopMerge in the header, where the back edge needs them.
-func splitLoopHeader(header *ir.Block) {
-	rest := header.SplitAfter(header.FirstAfterPhis().Prev())
-	header.Jump(rest)
-	exits := func(b *ir.Block) bool { return b == header.Merge || b == header.Continue }
-	if len(rest.Succs) > 1 && !slices.ContainsFunc(rest.Succs, exits) {
-		rest.SetMerge(header.Fn.NewBlock())
-		rest.Merge.Terminate(spirv.OpUnreachable, nil)
+// isRawCall tells whether a call passes a copy of a handle, or a look-alike type, and so is invalid until
+// it is inlined. In HLSL it is the resource that is coherent or not, whatever a parameter says.
+func isRawCall(call *ir.Inst) bool {
+	for i, param := range call.Callee().Params {
+		if call.Arg(1+i).Type != param.Type || param.PointsIntoFunction() && param.Pointee().Has(ir.Opaque) {
+			return true
+		}
 	}
-	if header.Continue == header {
-		header.SetContinue(rest)
-		rest.InContinue = true
-	}
+	return false
 }

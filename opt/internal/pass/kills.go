@@ -7,14 +7,14 @@ import (
 
 // WrapKills replaces each OpKill and OpTerminateInvocation that a continue construct can reach by a call
 // to a function that does only that. No path may end inside such a construct, so this lets the rest be inlined there.
-var WrapKills = &Pass{Name: "wrap-kills", Module: wrapKills}
+var WrapKills = OnModule("wrap-kills", wrapKills)
 
 func wrapKills(c *Context) {
 	wrappers := map[spirv.Op]*ir.Function{}
 	for _, f := range calledFromContinues(c.M) {
 		for _, b := range f.Blocks {
 			kill := b.Last
-			if kill.Op != spirv.OpKill && kill.Op != spirv.OpTerminateInvocation || kill == f.Entry().First || !c.rewrite("wrap-kill") {
+			if kill.Op != spirv.OpKill && kill.Op != spirv.OpTerminateInvocation || kill == f.Entry().First || !c.Change("wrap-kill") {
 				continue
 			}
 			if wrappers[kill.Op] == nil {

@@ -7,6 +7,12 @@ import (
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
+// TrimLanes removes the work on lanes and members that nothing reads, and TrimInserts only the inserts.
+var (
+	TrimLanes   = OnFunctions("trim-lanes", func(c *Context, f *ir.Function) { trimLanes(c, f, false) })
+	TrimInserts = OnFunctions("trim-lanes", func(c *Context, f *ir.Function) { trimLanes(c, f, true) })
+)
+
 // laneMask has a bit for each lane of a vector, or for each member of another composite.
 // The last bit stands for all members from there on.
 type laneMask uint32
@@ -22,11 +28,13 @@ type laneTrimmer struct {
 	*Context
 	needed      ir.Table[laneMask]
 	onlyInserts bool
+	work        []*ir.Inst
+	spoiled     ir.Marks // What was trimmed, or put in the place of something that was.
 }
 
 func trimLanes(c *Context, f *ir.Function, onlyInserts bool) {
-	t := &c.lanes
-	t.Context, t.onlyInserts, c.work = c, onlyInserts, c.work[:0]
+	t := scratchOf[laneTrimmer](c)
+	t.Context, t.onlyInserts, t.work = c, onlyInserts, t.work[:0]
 	t.needed.Reset()
 	var watches []watch
 	for inst := range f.All() {
@@ -34,8 +42,8 @@ func trimLanes(c *Context, f *ir.Function, onlyInserts bool) {
 			if value := inst.Arg(debugValue); value.Block != nil && passesLanes(value) {
 				watches = append(watches, watch{inst, value})
 			}
-		} else if inst.Op == spirv.OpCompositeExtract && len(inst.Lits) > 0 && inst.Arg(0).Type.Members() > 0 {
-			t.need(inst.Arg(0), laneBit(inst.Lits[0]))
+		} else if inst.Op == spirv.OpCompositeExtract && len(inst.Lits()) > 0 && inst.Arg(0).Type.Members() > 0 {
+			t.need(inst.Arg(0), laneBit(inst.Lits()[0]))
 		} else if !passesLanes(inst) {
 			for _, arg := range inst.Args() {
 				t.need(arg, allLanes)
@@ -49,7 +57,7 @@ func trimLanes(c *Context, f *ir.Function, onlyInserts bool) {
 			t.need(arg, neededOf(inst, i, t.needed.Get(inst)))
 		}
 	}
-	c.marks.Reset()
+	t.spoiled = c.M.NewMarks()
 	before := c.Rewrites
 	for inst := range f.All() {
 		switch inst.Op {
@@ -68,16 +76,15 @@ func trimLanes(c *Context, f *ir.Function, onlyInserts bool) {
 type watch struct{ inst, value *ir.Inst }
 
 // hideSpoiled keeps the debugger from showing a value in which trimming has left a wrong lane.
-// c.marks holds the instructions that were trimmed, or put in the place of one.
 func (t *laneTrimmer) hideSpoiled(f *ir.Function, watches []watch) {
 	for inst := range f.All() {
 		if passesLanes(inst) && t.needed.Get(inst)&everyLane(inst.Type) != everyLane(inst.Type) &&
-			(inst.Op == spirv.OpPhi && inst.Block.IsLoop() || slices.ContainsFunc(inst.Args(), t.marks.Get)) {
-			t.marks.Set(inst, true)
+			(inst.Op == spirv.OpPhi && inst.Block.IsLoop() || slices.ContainsFunc(inst.Args(), t.spoiled.Has)) {
+			t.spoiled.Add(inst)
 		}
 	}
 	for _, w := range watches {
-		if t.marks.Get(w.value) {
+		if t.spoiled.Has(w.value) {
 			w.inst.SetArg(debugValue, t.M.Undef(w.value.Type))
 		}
 	}
@@ -90,7 +97,7 @@ func everyLane(t *ir.Inst) laneMask { return laneBit(uint32(t.Members()-1))<<1 -
 func passesLanes(inst *ir.Inst) bool {
 	switch inst.Op {
 	case spirv.OpCompositeInsert:
-		return len(inst.Lits) > 0 && inst.Type.Members() > 0
+		return len(inst.Lits()) > 0 && inst.Type.Members() > 0
 	case spirv.OpPhi:
 		return inst.Type.Members() > 0
 	case spirv.OpCompositeConstruct, spirv.OpVectorShuffle:
@@ -100,7 +107,7 @@ func passesLanes(inst *ir.Inst) bool {
 		return inst.Type.IsVector()
 	case spirv.OpExtInst:
 		// These functions, Round to Pow and on to SmoothStep, work lane by lane, but for the few in the middle.
-		n := inst.Lits[0]
+		n := inst.Lits()[0]
 		return inst.Has(ir.GLSL) && inst.Type.IsVector() && (n <= spirv.GLSLInverseSqrt || spirv.GLSLFMin <= n && n <= spirv.GLSLFma)
 	}
 	return false
@@ -117,10 +124,10 @@ func neededOf(inst *ir.Inst, i int, needed laneMask) (lanes laneMask) {
 	switch inst.Op {
 	case spirv.OpCompositeInsert:
 		if i == 0 {
-			return whole(needed&laneBit(inst.Lits[0]) != 0)
+			return whole(needed&laneBit(inst.Lits()[0]) != 0)
 		}
-		if len(inst.Lits) == 1 && inst.Lits[0] < 31 {
-			needed &^= laneBit(inst.Lits[0])
+		if len(inst.Lits()) == 1 && inst.Lits()[0] < 31 {
+			needed &^= laneBit(inst.Lits()[0])
 		}
 		return needed & everyLane(inst.Type)
 	case spirv.OpCompositeConstruct:
@@ -133,7 +140,7 @@ func neededOf(inst *ir.Inst, i int, needed laneMask) (lanes laneMask) {
 		return needed & (1<<inst.Arg(i).Type.Lanes() - 1)
 	case spirv.OpVectorShuffle:
 		first, n := uint32(i*inst.Arg(0).Type.Lanes()), uint32(inst.Arg(i).Type.Lanes())
-		for to, from := range inst.Lits {
+		for to, from := range inst.Lits() {
 			if needed&(1<<to) != 0 && from-first < n {
 				lanes |= 1 << (from - first)
 			}
@@ -155,9 +162,9 @@ func (t *laneTrimmer) need(value *ir.Inst, lanes laneMask) {
 
 func (t *laneTrimmer) trim(inst *ir.Inst, needed laneMask) {
 	if inst.Op == spirv.OpCompositeInsert && neededOf(inst, 0, needed) == 0 {
-		if t.rewrite("dead-insert") {
-			t.marks.Set(inst, true)
-			t.marks.Set(inst.Arg(1), true)
+		if t.Change("dead-insert") {
+			t.spoiled.Add(inst)
+			t.spoiled.Add(inst.Arg(1))
 			t.M.Substitute(inst, inst.Arg(1))
 		}
 		return
@@ -169,9 +176,9 @@ func (t *laneTrimmer) trim(inst *ir.Inst, needed laneMask) {
 	for i, arg := range args {
 		// A shuffle of one vector names it twice.
 		if arg.Block != nil && neededOf(inst, i, needed) == 0 && (inst.Op != spirv.OpVectorShuffle || arg != args[1-i]) &&
-			t.uses.Get(arg) <= 1 && t.rewrite("dead-lanes") {
+			arg.UseCount <= 1 && t.Change("dead-lanes") {
 			args[i] = t.M.Undef(arg.Type)
-			t.marks.Set(inst, true)
+			t.spoiled.Add(inst)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package pass
 
 import (
+	"github.com/spvd/spvd/opt/internal/fold"
 	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
@@ -10,28 +11,27 @@ const narrowLoadRule = "narrow-load"
 // NarrowLoadsBelow returns the pass that replaces the load of a struct or array by loads
 // of its members, where nothing needs it whole and less than the given share of them is used.
 func NarrowLoadsBelow(share float64) *Pass {
-	return &Pass{Name: narrowLoadRule, Function: func(c *Context, f *ir.Function) {
-		c.findAggregateUsers(f)
-		c.folder.Only = narrowLoadRule
-		c.marks.Reset()
+	return OnFunctions(narrowLoadRule, func(c *Context, f *ir.Function) {
+		var users userLists
+		users.findAggregates(f)
+		folder, sparse := newFolder(c, fold.Options{Only: narrowLoadRule}), c.M.NewMarks()
 		for inst := range f.All() {
-			if inst.Op == spirv.OpLoad && inst.Type.IsAggregate() {
-				c.marks.Set(inst, c.usesLessThan(share, inst))
-			} else if inst.Op == spirv.OpCompositeExtract && c.marks.Get(inst.Arg(0)) && !c.spent() {
-				if member, rule := c.folder.Fold(inst); member != nil && c.rewrite(rule) && member != inst {
+			if inst.Op == spirv.OpLoad && inst.Type.IsAggregate() && usesLessThan(share, inst, &users) {
+				sparse.Add(inst)
+			} else if inst.Op == spirv.OpCompositeExtract && sparse.Has(inst.Arg(0)) && !c.Spent() {
+				if member, rule := folder.Fold(inst); member != nil && c.Change(rule) && member != inst {
 					c.M.Substitute(inst, member)
 				}
 			}
 		}
-		c.folder.Only = ""
-	}}
+	})
 }
 
-func (c *Context) usesLessThan(share float64, load *ir.Inst) bool {
+func usesLessThan(share float64, load *ir.Inst, users *userLists) bool {
 	used := map[uint32]bool{}
-	for user := range c.usersOf(load) {
-		if user.Op == spirv.OpCompositeExtract && len(user.Lits) > 0 {
-			used[user.Lits[0]] = true
+	for user := range users.of(load) {
+		if user.Op == spirv.OpCompositeExtract && len(user.Lits()) > 0 {
+			used[user.Lits()[0]] = true
 		} else if !user.Has(ir.Debug) {
 			return false
 		}

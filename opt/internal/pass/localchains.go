@@ -7,8 +7,10 @@ import (
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
-// convertLocalChains makes each access to a part of a local variable one to the whole, with an extract or an insert.
+// ConvertChains makes each access to a part of a local variable one to the whole, with an extract or an insert.
 // It takes the variables that are only loaded and stored, whole or through one chain of constant indexes.
+var ConvertChains = OnFunctions("convert-chains", convertLocalChains)
+
 func convertLocalChains(c *Context, f *ir.Function) {
 	chainsOf, accessesOf := map[*ir.Inst][]*ir.Inst{}, map[*ir.Inst][]*ir.Inst{}
 	blocked := map[*ir.Inst]bool{}
@@ -18,7 +20,7 @@ func convertLocalChains(c *Context, f *ir.Function) {
 			case !v.IsLocal() || inst.Has(ir.Debug) && arg == v:
 			case inst.Op.IsAccessChain() && arg == v && constantPath(inst) != nil:
 				chainsOf[v] = append(chainsOf[v], inst)
-			case !isPlainAccess(inst, arg) || len(inst.Lits) > 0:
+			case !isPlainAccess(inst, arg) || len(inst.Lits()) > 0:
 				blocked[v] = true
 			case arg != v:
 				accessesOf[v] = append(accessesOf[v], inst)
@@ -26,7 +28,7 @@ func convertLocalChains(c *Context, f *ir.Function) {
 		}
 	}
 	for _, v := range slices.Collect(f.Locals()) {
-		if chainsOf[v] == nil || blocked[v] || !hasMovableDecorations(v) || v.Pointee().Has(ir.Volatile|ir.Narrow) || !c.rewrite("whole-variable") {
+		if chainsOf[v] == nil || blocked[v] || !hasMovableDecorations(v) || v.Pointee().Has(ir.Volatile|ir.Narrow) || !c.Change("whole-variable") {
 			continue
 		}
 		for _, access := range accessesOf[v] {

@@ -7,28 +7,31 @@ import (
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
-// localize turns Private variables into Function variables, where all functions that use one
+// Localize turns Private variables into Function variables, where all functions that use one
 // are entry points that nothing calls: only such a function runs once for each invocation.
 // Each gets a variable of its own. It also removes the stores to variables that nothing reads.
-func localize(c *Context) {
+var Localize = &Pass{Name: "localize", Module: localize}
+
+func localize(c *Context, policy *Policy) {
 	variables := slices.DeleteFunc(slices.Clone(c.M.Globals), func(g *ir.Inst) bool {
 		return !isPrivate(g) || g.Has(ir.Volatile) || g.IsDecorated(spirv.DecorationLinkageAttributes)
 	})
 	if len(variables) == 0 {
 		return
 	}
-	l := localizer{Context: c, scopes: map[*ir.Function]*ir.Inst{}}
+	l := scratchOf[localizer](c)
+	l.Context, l.scopes = c, map[*ir.Function]*ir.Inst{}
 	l.findUsers()
 	for _, v := range slices.Backward(variables) {
 		switch usage := l.usageOf(v, 0); {
 		case usage&escapes != 0:
-		case usage&inCalledFunction == 0 && c.rewrite("private-to-local"):
+		case usage&inCalledFunction == 0 && c.Change("private-to-local"):
 			l.makeLocal(v)
-		case usage&isRead == 0 && c.goal != onePass && c.rewrite("unread-private"):
+		case usage&isRead == 0 && !policy.alone() && c.Change("unread-private"):
 			l.removeWithUsers(v)
 		}
 	}
-	c.dropRemoved()
+	DropRemoved(c.M)
 }
 
 func isPrivate(inst *ir.Inst) bool {
@@ -37,6 +40,7 @@ func isPrivate(inst *ir.Inst) bool {
 
 type localizer struct {
 	*Context
+	users    userLists
 	runsOnce map[*ir.Function]bool
 	scopes   map[*ir.Function]*ir.Inst
 }
@@ -50,13 +54,12 @@ const (
 )
 
 func (l *localizer) findUsers() {
-	l.links.Reset()
-	l.users.Reset()
+	l.users.reset()
 	l.runsOnce = map[*ir.Function]bool{}
 	note := func(inst *ir.Inst) {
 		for _, arg := range inst.Args() {
 			if t := arg.Type; t != nil && t.Op == spirv.OpTypePointer && isPrivate(arg.Root()) {
-				l.addUser(arg, inst)
+				l.users.add(arg, inst)
 			}
 		}
 	}
@@ -79,7 +82,7 @@ func (l *localizer) findUsers() {
 const maxPointerDepth = 64
 
 func (l *localizer) usageOf(pointer *ir.Inst, depth int) (u usage) {
-	for user := range l.usersOf(pointer) {
+	for user := range l.users.of(pointer) {
 		switch {
 		case user.Has(ir.Debug):
 			continue
@@ -87,7 +90,7 @@ func (l *localizer) usageOf(pointer *ir.Inst, depth int) (u usage) {
 			return escapes
 		case user.Op.IsAccessChain() || user.Op == spirv.OpCopyObject:
 			u |= l.usageOf(user, depth+1)
-		case user.Op == spirv.OpStore && user.Arg(1) != pointer && len(user.Lits) == 0:
+		case user.Op == spirv.OpStore && user.Arg(1) != pointer && len(user.Lits()) == 0:
 		case user.Op == spirv.OpLoad || user.Op == spirv.OpCopyMemory || user.Has(ir.GLSL):
 			u |= isRead
 		default:
@@ -104,7 +107,7 @@ func (l *localizer) makeLocal(v *ir.Inst) {
 	var local *ir.Inst
 	var locals []*ir.Inst
 	var info *ir.Inst
-	for user := range l.usersOf(v) { // Those of one function are neighbours.
+	for user := range l.users.of(v) { // Those of one function are neighbours.
 		if user.Block == nil || !l.runsOnce[user.Block.Fn] {
 			if user.IsDebug(spirv.DebugGlobalVariable) {
 				info = user
@@ -128,7 +131,7 @@ func (l *localizer) makeLocal(v *ir.Inst) {
 				l.scopes[f] = functionScope(f)
 			}
 			if l.scopes[f] != nil {
-				l.declareLocalized(info, local, l.scopes[f], local.Block.FirstAfterPhis())
+				declareLocalized(l.M, info, local, l.scopes[f], local.Block.FirstAfterPhis())
 			}
 		}
 	}
@@ -143,18 +146,18 @@ func replaceArg(inst, old, with *ir.Inst) {
 	}
 }
 
-// retype moves a chain or copy, and those that c.users derives from it, into another storage class.
-func (c *Context) retype(inst *ir.Inst, storage uint32) {
+// retype moves a chain or copy, and those derived from it, into another storage class.
+func (l *localizer) retype(inst *ir.Inst, storage uint32) {
 	if inst.Op.IsAccessChain() || inst.Op == spirv.OpCopyObject {
-		inst.Type = c.M.PointerType(storage, inst.Pointee())
-		for user := range c.usersOf(inst) {
-			c.retype(user, storage)
+		inst.Type = l.M.PointerType(storage, inst.Pointee())
+		for user := range l.users.of(inst) {
+			l.retype(user, storage)
 		}
 	}
 }
 
 func (l *localizer) removeWithUsers(inst *ir.Inst) {
-	for user := range l.usersOf(inst) {
+	for user := range l.users.of(inst) {
 		if !user.Has(ir.Debug) {
 			l.removeWithUsers(user)
 		}

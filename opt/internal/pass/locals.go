@@ -10,34 +10,39 @@ import (
 // This file has what the passes on local variables share.
 
 // exposeCopies spells out the copies of and through pointers to locals, so that other code need know only loads and stores.
-func (c *Context) exposeCopies(f *ir.Function) {
-	for inst := range f.All() {
+func exposeCopies(c *Context, f *ir.Function) {
+	for inst := range f.AllOf(ir.Copies) {
 		switch {
-		case inst.Op == spirv.OpCopyObject && inst.Arg(0).Root().IsLocal() && c.rewrite("pointer-copy"):
+		case inst.Op == spirv.OpCopyObject && inst.Arg(0).Root().IsLocal() && c.Change("pointer-copy"):
 			inst.ReplaceWith(inst.Arg(0))
-		case inst.Op == spirv.OpCopyMemory && len(inst.Lits) == 0:
+		case inst.Op == spirv.OpCopyMemory && len(inst.Lits()) == 0:
 			to, from := inst.Arg(0), inst.Arg(1)
-			if (to.Root().IsLocal() || from.Root().IsLocal()) && to.Pointee() == from.Pointee() && c.rewrite("memory-copy") {
+			if (to.Root().IsLocal() || from.Root().IsLocal()) && to.Pointee() == from.Pointee() && c.Change("memory-copy") {
 				c.M.Become(inst, spirv.OpStore, to, c.M.Emit(inst, spirv.OpLoad, from.Pointee(), from))
 			}
 		}
 	}
 }
 
-func pointsIntoFunction(value *ir.Inst) bool {
-	return value.Type != nil && value.Type.Op == spirv.OpTypePointer && value.Type.Storage() == spirv.StorageClassFunction
+func hasAggregateLocals(f *ir.Function) bool {
+	for v := range f.Locals() {
+		if v.Pointee().IsAggregate() {
+			return true
+		}
+	}
+	return false
 }
 
-// findAggregateUsers fills c.users for the pointers to locals, and for loaded aggregates.
-func (c *Context) findAggregateUsers(f *ir.Function) {
-	c.users.Reset()
+// findAggregates fills the lists for the pointers to locals, and for loaded aggregates.
+func (u *userLists) findAggregates(f *ir.Function) {
+	u.reset()
 	for inst := range f.All() {
 		for _, arg := range inst.Args() {
 			switch {
 			case (arg.Op == spirv.OpLoad || arg.Op == spirv.OpCompositeExtract) && arg.Type.IsAggregate(),
 				arg.IsLocal() && arg.Pointee().IsAggregate(),
-				arg.Op.IsAccessChain() && pointsIntoFunction(arg):
-				c.addUser(arg, inst)
+				arg.Op.IsAccessChain() && arg.PointsIntoFunction():
+				u.add(arg, inst)
 			}
 		}
 	}
@@ -63,5 +68,5 @@ func isPlainAccess(inst, pointer *ir.Inst) bool {
 	if inst.Op != spirv.OpLoad && (inst.Op != spirv.OpStore || inst.Arg(1) == pointer) {
 		return false
 	}
-	return inst.NumArgs() <= 2 && inst.Arg(0) == pointer && (len(inst.Lits) == 0 || inst.Lits[0]&spirv.MemoryAccessVolatile == 0)
+	return inst.NumArgs() <= 2 && inst.Arg(0) == pointer && (len(inst.Lits()) == 0 || inst.Lits()[0]&spirv.MemoryAccessVolatile == 0)
 }

@@ -15,25 +15,26 @@ var DropMembers = &Pass{Name: "drop-members", Module: dropMembers}
 
 type memberDropper struct {
 	*Context
-	used map[*ir.Inst][]bool // For each struct, by member.
+	used  map[*ir.Inst][]bool // For each struct, by member.
+	whole ir.Marks            // The types that keep all members.
 	// places has, for each struct that loses members, the new index of each old one.
 	places map[*ir.Inst][]uint32
 }
 
 const dropped = ^uint32(0)
 
-func dropMembers(c *Context) {
+func dropMembers(c *Context, policy *Policy) {
 	d := memberDropper{Context: c, used: map[*ir.Inst][]bool{}, places: map[*ir.Inst][]uint32{}}
 	for _, g := range c.M.Globals {
 		if g.Op == spirv.OpTypeStruct {
 			d.used[g] = make([]bool, g.NumArgs())
 		}
 	}
-	if len(d.used) == 0 || !c.M.IsStructured() || c.hasRawPointers() {
+	if len(d.used) == 0 || !c.M.IsStructured() || c.M.HasRawPointers() {
 		return
 	}
-	c.marks.Reset()
-	for inst := range everyInst(c.M) {
+	d.whole = c.M.NewMarks()
+	for inst := range c.M.All() {
 		d.noteUses(inst)
 	}
 	for _, g := range c.M.Globals {
@@ -42,7 +43,7 @@ func dropMembers(c *Context) {
 	if len(d.places) == 0 {
 		return
 	}
-	for inst := range everyInst(c.M) {
+	for inst := range c.M.All() {
 		d.renumber(inst)
 	}
 	for _, g := range c.M.Globals { // Last, since paths are followed through the old types.
@@ -50,7 +51,9 @@ func dropMembers(c *Context) {
 			d.shrinkStruct(g, places)
 		}
 	}
-	c.M.DropRemoved()
+	if c.M.DropRemoved(); !policy.alone() {
+		c.Run(policy, Sweep)
+	}
 }
 
 func (d *memberDropper) noteUses(inst *ir.Inst) {
@@ -65,7 +68,7 @@ func (d *memberDropper) noteUses(inst *ir.Inst) {
 		}
 	case spirv.OpCompositeExtract:
 		t := inst.Arg(0).Type
-		for _, i := range inst.Lits {
+		for _, i := range inst.Lits() {
 			t = d.use(t, i)
 		}
 	case spirv.OpLoad, spirv.OpStore:
@@ -148,21 +151,21 @@ func (d *memberDropper) useAllOf(inst *ir.Inst) {
 
 // useWhole keeps all members of a type, which may be nil, and of the types that it holds or points at.
 func (d *memberDropper) useWhole(t *ir.Inst) {
-	if t == nil || d.marks.Get(t) {
+	if t == nil || !d.whole.Add(t) {
 		return
 	}
-	d.work = d.work[:0]
-	for d.markGlobal(t); len(d.work) > 0; {
-		t, d.work = d.work[len(d.work)-1], d.work[:len(d.work)-1]
-		for _, arg := range t.Args() {
-			d.markGlobal(arg)
+	for work := []*ir.Inst{t}; len(work) > 0; work = work[1:] {
+		for _, arg := range work[0].Args() {
+			if arg.Block == nil && d.whole.Add(arg) {
+				work = append(work, arg)
+			}
 		}
 	}
 }
 
 func (d *memberDropper) choosePlaces(t *ir.Inst) {
 	used := d.used[t]
-	if len(used) < 2 || d.marks.Get(t) || !slices.Contains(used, false) || !d.rewrite("unused-members") {
+	if len(used) < 2 || d.whole.Has(t) || !slices.Contains(used, false) || !d.Change("unused-members") {
 		return
 	}
 	used[0] = used[0] || !slices.Contains(used, true) // Not every consumer takes an empty struct.
@@ -196,9 +199,9 @@ func (d *memberDropper) renumber(inst *ir.Inst) {
 			t = t.Member(uint32(i))
 		}
 	case spirv.OpCompositeExtract:
-		inst.Lits = d.newPath(inst.Arg(0).Type, inst.Lits)
+		inst.ShareLits(d.newPath(inst.Arg(0).Type, inst.Lits()))
 	case spirv.OpCompositeInsert:
-		if inst.Lits = d.newPath(inst.Type, inst.Lits); slices.Contains(inst.Lits, dropped) {
+		if inst.ShareLits(d.newPath(inst.Type, inst.Lits())); slices.Contains(inst.Lits(), dropped) {
 			d.M.Substitute(inst, inst.Arg(1))
 		}
 	case spirv.OpCompositeConstruct, spirv.OpConstantComposite, spirv.OpSpecConstantComposite:

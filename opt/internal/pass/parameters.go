@@ -7,18 +7,19 @@ import (
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
-// passByValue turns a pointer parameter into a value, where every caller passes a temporary
+// PassByValue turns a pointer parameter into a value, where every caller passes a temporary
 // that it has just filled and never reads. That is how GLSL and HLSL compilers pass all "in"
 // arguments. Both the temporaries and the callee's own copy can then be promoted.
+var PassByValue = OnModule("pass-by-value", passByValue)
+
 func passByValue(c *Context) {
 	graph := newCallGraph(c.M)
-	c.links.Reset()
-	c.users.Reset()
+	var users userLists
 	for _, f := range c.M.Functions {
 		for inst := range f.All() {
 			for _, arg := range inst.Args() {
 				if arg.IsLocal() {
-					c.addUser(arg, inst)
+					users.add(arg, inst)
 				}
 			}
 		}
@@ -28,18 +29,18 @@ func passByValue(c *Context) {
 			continue
 		}
 		for i, param := range n.fn.Params {
-			readsBack := func(call *ir.Inst) bool { return !c.isTemporaryOf(call, call.Arg(1+i)) }
-			if pointsIntoFunction(param) && !param.Has(ir.Decorated) && c.mayMerge(param.Pointee()) && !param.Pointee().IsPointer() &&
-				!slices.ContainsFunc(n.calls, readsBack) && c.rewrite("pass-by-value") {
-				c.passValue(n, i)
+			readsBack := func(call *ir.Inst) bool { return !isTemporaryOf(call, call.Arg(1+i), &users) }
+			if param.PointsIntoFunction() && !param.Has(ir.Decorated) && c.M.MayMerge(param.Pointee()) && !param.Pointee().IsPointer() &&
+				!slices.ContainsFunc(n.calls, readsBack) && c.Change("pass-by-value") {
+				passValue(c.M, n, i)
 			}
 		}
 	}
 }
 
 // isTemporaryOf tells whether v is a variable whose only uses are a store and, later in the same block, call.
-func (c *Context) isTemporaryOf(call, v *ir.Inst) bool {
-	last := c.users.Get(v)
+func isTemporaryOf(call, v *ir.Inst, users *userLists) bool {
+	last := users.first.Get(v)
 	if !v.IsLocal() || last == nil || last.inst != call || last.next == nil || last.next.next != nil {
 		return false
 	}
@@ -47,20 +48,20 @@ func (c *Context) isTemporaryOf(call, v *ir.Inst) bool {
 	return store.Op == spirv.OpStore && isPlainAccess(store, v) && store.Block == call.Block
 }
 
-func (c *Context) passValue(n *callNode, i int) {
+func passValue(m *ir.Module, n *callNode, i int) {
 	f, pointer := n.fn, n.fn.Params[i]
-	value := c.M.Copy(pointer)
+	value := m.Copy(pointer)
 	value.Type, value.Block = pointer.Pointee(), pointer.Block
 	local := relaxedLike(pointer, f.NewLocal(value.Type))
 	local.Type = pointer.Type
-	c.M.Emit(f.Entry().FirstAfterPhis(), spirv.OpStore, nil, local, value)
+	m.Emit(f.Entry().FirstAfterPhis(), spirv.OpStore, nil, local, value)
 	pointer.ReplaceWith(local)
 	f.Params[i] = value
 
 	signature := slices.Clone(f.Def.Arg(0).Args())
 	signature[1+i] = value.Type
-	f.Def.SetArg(0, c.M.FunctionType(signature...))
+	f.Def.SetArg(0, m.FunctionType(signature...))
 	for _, call := range n.calls {
-		call.SetArg(1+i, c.M.Emit(call, spirv.OpLoad, value.Type, call.Arg(1+i)))
+		call.SetArg(1+i, m.Emit(call, spirv.OpLoad, value.Type, call.Arg(1+i)))
 	}
 }

@@ -5,13 +5,23 @@ import (
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
-// promoter turns local variables into SSA values (Cytron et al., 1991). A variable qualifies
+// Promote turns local variables into SSA values. PromoteWhole and PromoteSingle take only some.
+var (
+	Promote       = promoteWithin(anyVariable)
+	PromoteWhole  = promoteWithin(wholeVariables)
+	PromoteSingle = promoteWithin(singleStores)
+)
+
+// promoter follows Cytron et al. (1991). A variable qualifies
 // if it is only loaded and stored, whole or at constant indexes or at one lane of a vector.
 // Phis go at the iterated dominance frontier of its stores. A walk down the dominator tree then
 // tracks each variable's current value, and undoes a block's changes when it leaves its subtree.
 type promoter struct {
 	*Context
+	policy    *Policy
 	reach     reach
+	links     ir.Slab[link]
+	work      []*ir.Inst
 	locals    []local
 	localOf   ir.Table[*local]
 	frontiers frontiers
@@ -52,15 +62,15 @@ const (
 )
 
 func promoteWithin(r reach) *Pass {
-	return &Pass{Name: "promote", Function: func(c *Context, f *ir.Function) {
-		c.promoteIf(f, r, func(*ir.Inst) bool { return true }, func() bool { return c.rewrite("promote-variable") })
+	return &Pass{Name: "promote", Function: func(c *Context, f *ir.Function, policy *Policy) {
+		promoteIf(c, f, policy, r, func(*ir.Inst) bool { return true }, func() bool { return c.Change("promote-variable") })
 	}}
 }
 
 // promoteIf promotes the wanted variables that qualify, each with the leave of allow.
-func (c *Context) promoteIf(f *ir.Function, r reach, wanted func(v *ir.Inst) bool, allow func() bool) {
-	p := &c.promoter
-	p.Context, p.reach, p.locals = c, r, p.locals[:0]
+func promoteIf(c *Context, f *ir.Function, policy *Policy, r reach, wanted func(v *ir.Inst) bool, allow func() bool) {
+	p := scratchOf[promoter](c)
+	p.Context, p.policy, p.reach, p.locals = c, policy, r, p.locals[:0]
 	for v := range f.Locals() {
 		if wanted(v) {
 			p.locals = append(p.locals, local{variable: v, blocked: !hasMovableDecorations(v) || v.Pointee().Has(ir.Volatile)})
@@ -70,13 +80,14 @@ func (c *Context) promoteIf(f *ir.Function, r reach, wanted func(v *ir.Inst) boo
 		return
 	}
 	p.localOf.Reset()
+	p.links.Reset()
 	for i := range p.locals {
 		p.localOf.Set(p.locals[i].variable, &p.locals[i])
 	}
-	c.exposeCopies(f)
+	exposeCopies(c, f)
 	for inst := range f.All() {
 		for _, arg := range inst.Args() {
-			if arg.IsLocal() || arg.Op.IsAccessChain() && pointsIntoFunction(arg) {
+			if arg.IsLocal() || arg.Op.IsAccessChain() && arg.PointsIntoFunction() {
 				p.noteUse(inst, arg)
 			}
 		}
@@ -91,7 +102,7 @@ func (p *promoter) noteUse(inst, pointer *ir.Inst) {
 	switch {
 	case l == nil || l.blocked:
 	case inst.Op.IsAccessChain():
-		l.blocked = p.reach != anyVariable || inst.Root() != l.variable || !hasPromotableIndexes(inst)
+		l.blocked = p.reach != anyVariable || inst.Root() != l.variable || !inst.HasPromotableIndexes()
 	case isPlainAccess(inst, pointer):
 		if inst.Op == spirv.OpStore {
 			if l.home == nil && pointer == l.variable {
@@ -101,25 +112,12 @@ func (p *promoter) noteUse(inst, pointer *ir.Inst) {
 				l.stores = p.links.New(link{inst, l.stores})
 			}
 			// Drivers do better with a long array in memory than with a chain of copies of it.
-			l.blocked = pointer != l.variable && l.variable.Pointee().Members() > usualSplitLimits.copied && p.goal != legality
+			l.blocked = pointer != l.variable && l.variable.Pointee().Members() > usualSplitLimits.copied && !p.policy.Exhaustive
 		}
 		l.home = ir.CommonDominator(l.home, inst.Block)
 	default:
 		l.blocked = !inst.IsDebug(spirv.DebugDeclare) && !inst.IsDebug(spirv.DebugValue)
 	}
-}
-
-// hasPromotableIndexes tells whether each index is a constant in range, or picks a vector's lane.
-func hasPromotableIndexes(chain *ir.Inst) bool {
-	t := chain.Arg(0).Pointee()
-	for _, index := range chain.Args()[1:] {
-		i, ok := index.IndexBelow(t.Members())
-		if !ok && (!t.IsVector() || index.IsConstant()) {
-			return false
-		}
-		t = t.Member(i)
-	}
-	return true
 }
 
 // placePhis decides which variables to promote, and tells whether there are any.
@@ -139,7 +137,7 @@ func (p *promoter) placePhis(f *ir.Function, allow func() bool) (found bool) {
 			l.blocked = p.reach == singleStores && (len(joins) > 0 || l.stores != nil && l.stores.next != nil)
 		}
 		typ := l.variable.Pointee()
-		if l.blocked || len(joins) > 0 && p.goal != legality && !p.mayMerge(typ) || !allow() {
+		if l.blocked || len(joins) > 0 && !p.policy.MergeHandles && !p.M.MayMerge(typ) || !allow() {
 			p.localOf.Set(l.variable, nil)
 			continue
 		}
@@ -231,7 +229,7 @@ func (p *promoter) renameIn(inst *ir.Inst) {
 		if pointer == l.variable && isDeclaration(inst) {
 			l.declarations = p.links.New(link{inst, l.declarations})
 			if l.value != nil {
-				p.emitDebugValue(inst, inst, l.value)
+				emitDebugValue(p.M, inst, inst, l.value)
 			}
 		}
 		inst.Remove()
@@ -254,7 +252,7 @@ func (p *promoter) assign(l *local, value, at *ir.Inst) {
 	}
 	l.value = value
 	for d := l.declarations; d != nil; d = d.next {
-		p.emitDebugValue(at, d.inst, value)
+		emitDebugValue(p.M, at, d.inst, value)
 	}
 }
 

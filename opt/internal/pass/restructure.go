@@ -7,21 +7,25 @@ import (
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
-// restructure replaces constructs by simpler ones, and branches past empty blocks.
+// Restructure replaces constructs by simpler ones, and branches past empty blocks.
 // It works from the inside out. Most rewrites only take blocks out of a construct, so
 // an outdated Header errs on the safe side. One that puts blocks into a construct
 // ends the work on those around it, until the function has been analyzed again.
+var Restructure = OnFunctions("restructure", restructure)
+
 func restructure(c *Context, f *ir.Function) {
-	const maxPasses = 4
-	for range maxPasses {
+	const maxWalks = 4
+	type blockMarks []bool
+	marks := scratchOf[blockMarks](c)
+	for range maxWalks {
 		before := c.Rewrites
-		c.blockMarks = ir.Zeroed(c.blockMarks, len(f.Blocks))
-		outdated := c.blockMarks
+		*marks = ir.Zeroed(*marks, len(f.Blocks))
+		outdated := *marks
 		for i, b := range slices.Backward(f.Blocks) {
 			if b.Fn == nil || b.Dead {
 				continue
 			}
-			if outdated[i] = outdated[i] || c.restructureAt(b); outdated[i] && b.Header != nil {
+			if outdated[i] = outdated[i] || restructureAt(c, b); outdated[i] && b.Header != nil {
 				outdated[b.Header.Order] = true
 			}
 		}
@@ -32,31 +36,33 @@ func restructure(c *Context, f *ir.Function) {
 	}
 }
 
-// dissolveSwitches removes the switches that folding has left with one case, and leaves every other construct in its form.
+// DissolveSwitches removes the switches that folding has left with one case, and leaves every other construct in its form.
+var DissolveSwitches = OnFunctions("restructure", dissolveSwitches)
+
 func dissolveSwitches(c *Context, f *ir.Function) {
 	for _, b := range slices.Backward(f.Blocks) {
 		if !b.Dead && b.IsSwitch() {
-			c.dissolve(b)
+			dissolve(c, b)
 		}
 	}
 }
 
 // restructureAt tries the rewrites on b, and tells whether it has put blocks into a construct.
-func (c *Context) restructureAt(b *ir.Block) (grew bool) {
+func restructureAt(c *Context, b *ir.Block) (grew bool) {
 	if b.IsLoop() && b.Continue.Dead || b.IsSwitch() && len(b.Succs) == 1 {
 		switch {
-		case c.dissolve(b):
+		case dissolve(c, b):
 			return false
 		case b.IsLoop():
-			return c.loopToSwitch(b)
+			return loopToSwitch(c, b)
 		}
-		return c.switchToIf(b)
+		return switchToIf(c, b)
 	}
 	if len(b.Succs) > 1 {
 		for i := range b.Succs {
-			c.skipEmptyBlock(b, b.Succs[i])
+			skipEmptyBlock(c, b, b.Succs[i])
 		}
-		c.replaceDeadMerge(b)
+		replaceDeadMerge(c, b)
 	}
 	return false
 }
@@ -73,7 +79,7 @@ func headerOf(b *ir.Block) *ir.Block {
 func isJump(b *ir.Block) bool { return b.Last.Op == spirv.OpBranch }
 
 // dissolve removes a construct that runs once and that nothing breaks out of early.
-func (c *Context) dissolve(header *ir.Block) bool {
+func dissolve(c *Context, header *ir.Block) bool {
 	if len(header.Succs) != 1 || len(header.Merge.Preds) > 1 {
 		return false
 	}
@@ -82,7 +88,7 @@ func (c *Context) dissolve(header *ir.Block) bool {
 			return false
 		}
 	}
-	if !c.rewrite("dissolve-construct") {
+	if !c.Change("dissolve-construct") {
 		return false
 	}
 	header.SetMerge(nil)
@@ -91,11 +97,11 @@ func (c *Context) dissolve(header *ir.Block) bool {
 }
 
 // loopToSwitch turns a loop that never repeats into a switch with one case.
-func (c *Context) loopToSwitch(header *ir.Block) bool {
+func loopToSwitch(c *Context, header *ir.Block) bool {
 	merge := header.Merge
 	fromInnerSwitch := func(b *ir.Block) bool { return b != header && (b.Breakable != header || b.IsSwitch()) }
 	if slices.ContainsFunc(merge.Preds, fromInnerSwitch) || len(header.Succs) > 1 && !slices.Contains(header.Succs, merge) ||
-		!c.rewrite("loop-to-switch") {
+		!c.Change("loop-to-switch") {
 		return false
 	}
 	body := header.SplitAfter(header.Last.Prev())
@@ -106,7 +112,7 @@ func (c *Context) loopToSwitch(header *ir.Block) bool {
 
 // switchToIf removes a switch with one case whose one break skips the rest of it.
 // The branch that decides on the break takes over the merge block.
-func (c *Context) switchToIf(header *ir.Block) bool {
+func switchToIf(c *Context, header *ir.Block) bool {
 	merge := header.Merge
 	fork := merge.Idom
 	if len(merge.Preds) != 2 || fork.Fn == nil || fork.Last.Op != spirv.OpBranchConditional || fork.IsLoop() || headerOf(fork) != header {
@@ -117,7 +123,7 @@ func (c *Context) switchToIf(header *ir.Block) bool {
 			return false
 		}
 	}
-	if fork.Merge != nil && !hasSimpleMerge(fork) || !c.rewrite("switch-to-if") {
+	if fork.Merge != nil && !hasSimpleMerge(fork) || !c.Change("switch-to-if") {
 		return false
 	}
 	header.SetMerge(nil)
@@ -144,7 +150,7 @@ func isEmpty(b *ir.Block) bool {
 
 // skipEmptyBlock lets b branch straight to where its empty target jumps. If that
 // is a break or continue, b needs no merge block: "if (c) break" is one instruction.
-func (c *Context) skipEmptyBlock(b, empty *ir.Block) {
+func skipEmptyBlock(c *Context, b, empty *ir.Block) {
 	if len(empty.Preds) != 1 || empty.MergeOf != nil || empty.ContinueOf != nil || !isEmpty(empty) {
 		return
 	}
@@ -155,17 +161,17 @@ func (c *Context) skipEmptyBlock(b, empty *ir.Block) {
 	leaves := target.ContinueOf != nil && !target.IsLoop() || target.MergeOf != nil && (target.MergeOf.IsLoop() || target.MergeOf.IsSwitch())
 	switch {
 	case target == b.Merge || leaves && (b.Merge == nil || b.IsLoop()) && b.Last.Op != spirv.OpSwitch:
-		if c.rewrite("skip-empty-block") {
+		if c.Change("skip-empty-block") {
 			empty.Bypass()
 		}
-	case leaves && !b.IsSwitch() && b.Merge != nil && hasSimpleMerge(b) && b.Hints() == 0 && c.rewrite("conditional-exit"):
+	case leaves && !b.IsSwitch() && b.Merge != nil && hasSimpleMerge(b) && b.Hints() == 0 && c.Change("conditional-exit"):
 		empty.Bypass()
 		b.SetMerge(nil)
 	}
 }
 
 // replaceDeadMerge makes the last arm of a selection whose arms never meet its merge block.
-func (c *Context) replaceDeadMerge(header *ir.Block) {
+func replaceDeadMerge(c *Context, header *ir.Block) {
 	if header.Merge == nil || !header.Merge.Dead || header.IsLoop() {
 		return
 	}
@@ -181,7 +187,7 @@ func (c *Context) replaceDeadMerge(header *ir.Block) {
 			return // The arms do meet, in an ordinary block or a case that another falls into.
 		}
 	}
-	if c.rewrite("replace-dead-merge") {
+	if c.Change("replace-dead-merge") {
 		header.SetMerge(arm)
 	}
 }

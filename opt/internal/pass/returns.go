@@ -20,13 +20,15 @@ func hasOneReturn(f *ir.Function) bool {
 	return true
 }
 
-// mergeReturns gives f one return, at its end.
+// MergeReturns gives f one return, at its end.
 //
 // The body goes into a switch with one case, so that a return can become a break. A break leaves
 // only the innermost loop or switch, so a return inside one sets a flag, and a guard
 // in front of that construct's merge block breaks again if the flag is set.
-func mergeReturns(c *Context, f *ir.Function) {
-	if hasOneReturn(f) || c.goal != legality && !c.mayMergeReturns(f) || !c.rewrite("merge-returns") {
+var MergeReturns = &Pass{Name: "merge-returns", Function: mergeReturns}
+
+func mergeReturns(c *Context, f *ir.Function, policy *Policy) {
+	if hasOneReturn(f) || !policy.MergeHandles && !mayMergeReturns(c.M, f) || !c.Change("merge-returns") {
 		return
 	}
 	m, lastOld := c.M, uint32(c.M.Allocated())
@@ -57,17 +59,17 @@ func mergeReturns(c *Context, f *ir.Function) {
 		entry.SetMerge(r.exit)
 	}
 	if r.flag != nil {
-		c.repairDominance(f)
+		repairDominance(f)
 	}
-	if c.goal == onePass { // No Function variable may have a type with a layout, and no later pass may come to promote it.
+	if policy.alone() { // No Function variable may have a type with a layout, and no later pass may come to promote it.
 		f.Analyze()
-		c.promoteIf(f, anyVariable, func(v *ir.Inst) bool { return v.ID > lastOld && v.Pointee().IsAggregate() }, func() bool { return true })
+		promoteIf(c, f, policy, anyVariable, func(v *ir.Inst) bool { return v.ID > lastOld && v.Pointee().IsAggregate() }, func() bool { return true })
 	}
 }
 
 // mayMergeReturns tells whether the result, and the values that a new break would bypass, can go through phis.
-func (c *Context) mayMergeReturns(f *ir.Function) bool {
-	if !c.mayMerge(f.Def.Type) {
+func mayMergeReturns(m *ir.Module, f *ir.Function) bool {
+	if !m.MayMerge(f.Def.Type) {
 		return false
 	}
 	if !slices.ContainsFunc(f.Blocks, func(b *ir.Block) bool { return b.Last.Op.IsReturn() && b.Breakable != nil }) {
@@ -75,7 +77,7 @@ func (c *Context) mayMergeReturns(f *ir.Function) bool {
 	}
 	for inst := range f.All() {
 		for _, arg := range inst.Args() {
-			if c.mayRecover(arg, 0) {
+			if mayRecover(m, arg, 0) {
 				continue
 			}
 			around := arg.Block

@@ -3,8 +3,21 @@ package pass
 import (
 	"slices"
 
+	"github.com/spvd/spvd/opt/internal/fold"
 	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/spirv"
+)
+
+// Simplify does all jobs of the simplifier in one walk. The others do some.
+var (
+	Simplify       = simplifyWith("simplify", foldValues|numberValues|forwardMemory|foldBranches, fold.Options{})
+	Fold           = simplifyWith("fold", foldValues, fold.Options{Plain: true})
+	FoldConstants  = Sequence("propagate-constants", LoopConstants, simplifyWith("fold", foldConstants|foldBranches, fold.Options{}))
+	FoldBranches   = simplifyWith("fold-branches", foldBranches, fold.Options{})
+	NumberValues   = simplifyWith("number-values", numberValues, fold.Options{})
+	NumberInBlocks = simplifyWith("number-values", numberValues|withinBlocks, fold.Options{})
+	ForwardStores  = simplifyWith("forward-stores", forwardMemory|withinBlocks, fold.Options{})
+	JoinChains     = simplifyWith("join-chains", foldValues, fold.Options{Only: "join-chains"})
 )
 
 // jobs are the things that the simplifier's walk can do.
@@ -28,6 +41,7 @@ var jobsByName = map[string]jobs{"fold": foldValues | foldConstants, "number-val
 type simplifier struct {
 	*Context
 	jobs   jobs
+	folder fold.Folder
 	values ir.ValueTable
 	facts  ir.Table[fact]
 	memory memory
@@ -42,32 +56,25 @@ type fact struct {
 // maxFolds bounds the folds for each instruction of a block, in case two rules undo each other.
 const maxFolds = 32
 
-func simplifyWith(name string, j jobs) *Pass {
-	return &Pass{Name: name, Function: func(c *Context, f *ir.Function) { simplify(c, f, j) }}
+func simplifyWith(name string, j jobs, rules fold.Options) *Pass {
+	return &Pass{Name: name, Function: func(c *Context, f *ir.Function, policy *Policy) { simplify(c, f, j, rules, policy) }}
 }
 
-func foldPlainly(c *Context, f *ir.Function) {
-	c.folder.Plain = true
-	simplify(c, f, foldValues)
-	c.folder.Plain = false
+// newFolder returns a folder that heeds the user's settings too.
+func newFolder(c *Context, rules fold.Options) fold.Folder {
+	rules.FastMath, rules.Skip = c.FastMath, c.Skip
+	return fold.New(c.M, rules)
 }
 
-// foldOnly returns a pass that applies one folding rule.
-func foldOnly(rule string) *Pass {
-	return &Pass{Name: rule, Function: func(c *Context, f *ir.Function) {
-		c.folder.Only = rule
-		simplify(c, f, foldValues)
-		c.folder.Only = ""
-	}}
-}
-
-func simplify(c *Context, f *ir.Function, j jobs) {
-	s := &c.simplifier
+func simplify(c *Context, f *ir.Function, j jobs, rules fold.Options, policy *Policy) {
+	s := scratchOf[simplifier](c)
+	rules.Thrifty = !policy.alone()
+	s.folder = newFolder(c, rules)
 	for _, name := range c.Skip {
 		j &^= jobsByName[name]
 	}
 	s.Context, s.jobs = c, j
-	s.values.Reset(c.sizeOf(f) * 2 / 3)
+	s.values.Reset(f.Size() * 2 / 3)
 	s.facts.Reset()
 	s.memory.begin(c.M, f)
 	for _, b := range f.DomOrder {
@@ -110,11 +117,11 @@ func (s *simplifier) simplifyBlock(b *ir.Block) {
 }
 
 func (s *simplifier) fold(inst *ir.Inst) bool {
-	if s.jobs&foldValues == 0 && !s.foldsAnyway(inst) || s.spent() {
+	if s.jobs&foldValues == 0 && !s.foldsAnyway(inst) || s.Spent() {
 		return false
 	}
 	if inst.Op == spirv.OpSelect {
-		if known := s.knownCondition(inst.Arg(0), inst.Block); known != inst.Arg(0) && s.rewrite("known-condition") {
+		if known := s.knownCondition(inst.Arg(0), inst.Block); known != inst.Arg(0) && s.Change("known-condition") {
 			inst.SetArg(0, known)
 			return true
 		}
@@ -123,7 +130,7 @@ func (s *simplifier) fold(inst *ir.Inst) bool {
 	if result == nil {
 		return false
 	}
-	if s.rewrite(rule); result != inst {
+	if s.Change(rule); result != inst {
 		s.M.Substitute(inst, result)
 	}
 	return true
@@ -172,7 +179,7 @@ func (s *simplifier) number(inst *ir.Inst, context uint32) (replaced bool) {
 		return false
 	}
 	slot := s.values.Slot(inst, context)
-	if *slot != nil && s.isAvailable(*slot, inst.Block) && s.rewrite("same-value") {
+	if *slot != nil && s.isAvailable(*slot, inst.Block) && s.Change("same-value") {
 		inst.ReplaceWith(*slot)
 		return true
 	}

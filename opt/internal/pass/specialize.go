@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/spvd/spvd/opt/internal/fold"
 	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
@@ -19,59 +20,59 @@ type SpecValues map[uint32]string
 
 var (
 	// Freeze makes each specialization constant that has a default value a plain constant.
-	Freeze = &Pass{Name: "freeze", Module: func(c *Context) {
+	Freeze = OnModule("freeze", func(c *Context) {
 		for _, g := range c.M.Globals {
-			if hasDefault(g) && c.rewrite("freeze") {
-				c.freeze(g)
+			if hasDefault(g) && c.Change("freeze") {
+				freeze(c.M, g)
 			}
 		}
-		c.endSpecialization()
-	}}
+		endSpecialization(c)
+	})
 	// FoldSpecConstants evaluates the specialization constants that are made of plain constants.
-	FoldSpecConstants = &Pass{Name: "fold-spec-constants", Module: func(c *Context) {
+	FoldSpecConstants = OnModule("fold-spec-constants", func(c *Context) {
 		for _, g := range c.M.Globals {
-			c.foldSpecConstant(g)
+			foldSpecConstant(c, g)
 		}
-		c.endSpecialization()
-	}}
+		endSpecialization(c)
+	})
 )
 
 // SetDefaults returns the pass that changes default values.
 func SetDefaults(values SpecValues) *Pass {
-	return &Pass{Name: "set-defaults", Module: func(c *Context) {
+	return OnModule("set-defaults", func(c *Context) {
 		for _, g := range c.M.Globals {
-			if id, ok := specID(g); ok && values[id] != "" && c.rewrite("set-default") {
-				if err := c.setDefault(g, values[id]); err != nil {
-					c.fail(fmt.Errorf("specialization constant %d: %w", id, err))
+			if id, ok := specID(g); ok && values[id] != "" && c.Change("set-default") {
+				if err := setDefault(c.M, g, values[id]); err != nil {
+					c.Failf("specialization constant %d: %w", id, err)
 				}
 			}
 		}
-	}}
+	})
 }
 
 // Specialize returns the pass that fixes the given constants, and evaluates what follows from them.
 func Specialize(values SpecValues) *Pass {
-	return &Pass{Name: "specialize", Module: func(c *Context) {
+	return OnModule("specialize", func(c *Context) {
 		unused := maps.Clone(values)
-		c.marks.Reset()
+		fixed := c.M.NewMarks()
 		for _, g := range c.M.Globals {
-			if id, ok := specID(g); ok && values[id] != "" && c.rewrite("specialize") {
-				if err := c.setDefault(g, values[id]); err != nil {
-					c.fail(fmt.Errorf("specialization constant %d: %w", id, err))
+			if id, ok := specID(g); ok && values[id] != "" && c.Change("specialize") {
+				if err := setDefault(c.M, g, values[id]); err != nil {
+					c.Failf("specialization constant %d: %w", id, err)
 				}
-				c.freeze(g)
-				c.marks.Set(g, true)
+				freeze(c.M, g)
+				fixed.Add(g)
 				delete(unused, id)
-			} else if slices.ContainsFunc(g.Args(), c.marks.Get) {
-				c.foldSpecConstant(g)
-				c.marks.Set(g.Current(), true)
+			} else if slices.ContainsFunc(g.Args(), fixed.Has) {
+				foldSpecConstant(c, g)
+				fixed.Add(g.Current())
 			}
 		}
 		for _, id := range slices.Sorted(maps.Keys(unused)) {
-			c.warn("no specialization constant has the id %d", id)
+			c.Warnf("no specialization constant has the id %d", id)
 		}
-		c.endSpecialization()
-	}}
+		endSpecialization(c)
+	})
 }
 
 func hasDefault(g *ir.Inst) bool {
@@ -93,25 +94,26 @@ var frozenForms = map[spirv.Op]spirv.Op{
 	spirv.OpSpecConstantCompositeReplicateEXT: spirv.OpConstantCompositeReplicateEXT,
 }
 
-func (c *Context) freeze(g *ir.Inst) {
+func freeze(m *ir.Module, g *ir.Inst) {
 	g.Op = frozenForms[g.Op]
-	c.M.EditNotes(g, func(n *ir.Note) bool { return !n.Is(spirv.DecorationSpecId) })
+	m.EditNotes(g, func(n *ir.Note) bool { return !n.Is(spirv.DecorationSpecId) })
 }
 
-func (c *Context) foldSpecConstant(g *ir.Inst) {
+func foldSpecConstant(c *Context, g *ir.Inst) {
 	switch {
 	case !g.Op.IsSpecConstant() || hasDefault(g):
 	case g.Op != spirv.OpSpecConstantOp:
-		if !slices.ContainsFunc(g.Args(), func(arg *ir.Inst) bool { return arg.Op.IsSpecConstant() }) && c.rewrite("constant-composite") {
-			c.freeze(g)
+		if !slices.ContainsFunc(g.Args(), func(arg *ir.Inst) bool { return arg.Op.IsSpecConstant() }) && c.Change("constant-composite") {
+			freeze(c.M, g)
 		}
 	default:
-		value := c.folder.SpecConstantOp(g)
-		if value == nil || !c.rewrite("constant-operation") {
+		folder := newFolder(c, fold.Options{})
+		value := folder.SpecConstantOp(g)
+		if value == nil || !c.Change("constant-operation") {
 			return
 		}
 		if g.Has(ir.Decorated) {
-			c.M.Become(g, value.Op, value.Args()...).Lits = value.Lits
+			c.M.Become(g, value.Op, value.Args()...).ShareLits(value.Lits())
 		} else {
 			g.ReplaceWith(value)
 		}
@@ -119,12 +121,12 @@ func (c *Context) foldSpecConstant(g *ir.Inst) {
 }
 
 // endSpecialization fails if code disagrees with the lengths that arrays now have. That is no fault of a pass.
-func (c *Context) endSpecialization() {
+func endSpecialization(c *Context) {
 	c.M.DropRemoved()
 	c.M.MergeEqualTypes()
-	c.Finish()
+	Finish(c)
 	if err := c.M.Verify(); err != nil {
-		c.fail(fmt.Errorf("with these specialization constants the module is invalid: %w", err))
+		c.Failf("with these specialization constants the module is invalid: %w", err)
 	}
 }
 
@@ -137,7 +139,7 @@ func CheckLengths(m *ir.Module) error {
 		}
 		length := g.Arg(1)
 		bits, known := length.Bits()
-		if n := ir.SignExtend(bits, length.Type.Width()); known && (n == 0 || n < 0 && length.Type.Lits[1] != 0) {
+		if n := ir.SignExtend(bits, length.Type.Width()); known && (n == 0 || n < 0 && length.Type.Lits()[1] != 0) {
 			return fmt.Errorf("with these specialization constants an array has the length %d", n)
 		}
 	}
@@ -151,7 +153,7 @@ func IsSpecValue(text string) bool {
 	return notFloat == nil || notInteger == nil || text == "true" || text == "false"
 }
 
-func (c *Context) setDefault(g *ir.Inst, text string) error {
+func setDefault(m *ir.Module, g *ir.Inst, text string) error {
 	t := g.Type
 	switch {
 	case t.Op == spirv.OpTypeBool && (text == "true" || text == "1"):
@@ -167,7 +169,7 @@ func (c *Context) setDefault(g *ir.Inst, text string) error {
 		if !ok {
 			return fmt.Errorf("%s is no %d-bit %s", text, t.Width(), kind)
 		}
-		g.Lits = []uint32{uint32(bits), uint32(bits >> 32)}[:len(g.Lits)]
+		g.ShareLits([]uint32{uint32(bits), uint32(bits >> 32)}[:len(g.Lits())])
 	}
 	return nil
 }
@@ -187,7 +189,7 @@ func parseNumber(t *ir.Inst, text string) (bits uint64, kind string, ok bool) {
 		return math.Float64bits(x), "float", err == nil
 	}
 	bits, err := strconv.ParseUint(strings.TrimPrefix(text, "+"), 0, int(width))
-	if t.Lits[1] == 0 {
+	if t.Lits()[1] == 0 {
 		return bits, "unsigned integer", err == nil
 	}
 	if !strings.HasPrefix(strings.ToLower(text), "0x") { // Hexadecimal spells the bits, with the sign.

@@ -8,6 +8,9 @@ import (
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
+// Split is SplitUpTo with the usual limits.
+var Split = splitWithin(usualSplitLimits)
+
 // SplitUpTo returns the pass that replaces each local struct or array with at most limit
 // members, or with 0 any number, by a variable for each member that is used, and so on down.
 func SplitUpTo(limit int) *Pass {
@@ -24,12 +27,14 @@ type splitLimits struct{ copied, uncopied int }
 var usualSplitLimits = splitLimits{copied: 100, uncopied: math.MaxInt}
 
 func splitWithin(limits splitLimits) *Pass {
-	return &Pass{Name: "split", Function: func(c *Context, f *ir.Function) { split(c, f, limits) }}
+	return &Pass{Name: "split", Function: func(c *Context, f *ir.Function, policy *Policy) { split(c, f, limits, policy) }}
 }
 
 type splitter struct {
 	*Context
+	policy *Policy
 	limits splitLimits
+	users  userLists
 	queue  []*ir.Inst
 
 	whole *ir.Inst // The variable that is being split.
@@ -37,9 +42,9 @@ type splitter struct {
 	order []uint32 // The keys of parts.
 }
 
-func split(c *Context, f *ir.Function, limits splitLimits) {
-	s := &c.splitter
-	s.Context, s.limits, s.queue = c, limits, s.queue[:0]
+func split(c *Context, f *ir.Function, limits splitLimits, policy *Policy) {
+	s := scratchOf[splitter](c)
+	s.Context, s.policy, s.limits, s.queue = c, policy, limits, s.queue[:0]
 	for v := range f.Locals() {
 		if v.Pointee().IsAggregate() {
 			s.queue = append(s.queue, v)
@@ -48,10 +53,10 @@ func split(c *Context, f *ir.Function, limits splitLimits) {
 	if len(s.queue) == 0 {
 		return
 	}
-	c.exposeCopies(f)
-	c.findAggregateUsers(f)
+	exposeCopies(c, f)
+	s.users.findAggregates(f)
 	for i := 0; i < len(s.queue); i++ { //nolint:intrange // The queue grows.
-		if v := s.queue[i]; s.maySplit(v) && s.pays(v) && c.rewrite("split-variable") {
+		if v := s.queue[i]; s.maySplit(v) && s.pays(v) && c.Change("split-variable") {
 			s.splitVariable(v)
 		}
 	}
@@ -66,7 +71,7 @@ func (s *splitter) maySplit(v *ir.Inst) bool {
 		return false
 	}
 	copies := 0
-	for user := range s.usersOf(v) {
+	for user := range s.users.of(v) {
 		switch {
 		case user.Op.IsAccessChain():
 			if user.NumArgs() < 2 || !s.staysInPlace(user, 0) {
@@ -81,17 +86,17 @@ func (s *splitter) maySplit(v *ir.Inst) bool {
 			}
 		case !isDeclaration(user):
 			return false
-		case s.goal == onePass:
+		case s.policy.alone():
 			copies++
 		}
 	}
-	if copies > 0 && s.goal != onePass && s.goal != legality && s.staysInMemory(v) {
+	if copies > 0 && !s.policy.alone() && !s.policy.Exhaustive && s.staysInMemory(v) {
 		return false
 	}
 	if members > s.limits.uncopied || copies > 0 && members > s.limits.copied {
 		return false
 	}
-	return s.grow(2 * members * copies)
+	return s.Grow(2 * members * copies)
 }
 
 // staysInMemory tells whether v is a long array whose elements are indexed at run time.
@@ -103,7 +108,7 @@ func (s *splitter) staysInMemory(v *ir.Inst) bool {
 
 // isIndexedAtRunTime follows the chains from pointer, whose depth staysInPlace has checked.
 func (s *splitter) isIndexedAtRunTime(pointer *ir.Inst) bool {
-	for user := range s.usersOf(pointer) {
+	for user := range s.users.of(pointer) {
 		if user.Op.IsAccessChain() && (hasRunTimeIndex(user) || s.isIndexedAtRunTime(user)) {
 			return true
 		}
@@ -117,11 +122,11 @@ func hasRunTimeIndex(chain *ir.Inst) bool {
 
 // staysInPlace tells whether nothing reaches past the member that chain points into.
 func (s *splitter) staysInPlace(chain *ir.Inst, depth int) bool {
-	for user := range s.usersOf(chain) {
+	for user := range s.users.of(chain) {
 		switch {
 		case isPlainAccess(user, chain), user.Has(ir.Debug | ir.GLSL), user.Op == spirv.OpImageTexelPointer:
 		case user.Op.IsAccessChain() && depth < maxPointerDepth && s.staysInPlace(user, depth+1):
-		case user.Op == spirv.OpFunctionCall && !s.hasRawPointers():
+		case user.Op == spirv.OpFunctionCall && !s.M.HasRawPointers():
 		default:
 			return false
 		}
@@ -130,8 +135,8 @@ func (s *splitter) staysInPlace(chain *ir.Inst, depth int) bool {
 }
 
 func (s *splitter) isOnlyExtracted(load *ir.Inst) bool {
-	for user := range s.usersOf(load) {
-		if user.Op != spirv.OpCompositeExtract || len(user.Lits) == 0 {
+	for user := range s.users.of(load) {
+		if user.Op != spirv.OpCompositeExtract || len(user.Lits()) == 0 {
 			return false
 		}
 	}
@@ -141,11 +146,11 @@ func (s *splitter) isOnlyExtracted(load *ir.Inst) bool {
 // pays tells whether splitting does better than promoting the variable whole. That
 // is just as good for one that is written once, whole, and is much quicker.
 func (s *splitter) pays(v *ir.Inst) bool {
-	if s.goal == onePass {
+	if s.policy.alone() {
 		return true
 	}
 	stores := v.NumArgs()
-	for user := range s.usersOf(v) {
+	for user := range s.users.of(v) {
 		if user.Op == spirv.OpStore {
 			stores++
 		} else if user.Op.IsAccessChain() && !s.isOnlyLoaded(user) {
@@ -156,7 +161,7 @@ func (s *splitter) pays(v *ir.Inst) bool {
 }
 
 func (s *splitter) isOnlyLoaded(chain *ir.Inst) bool {
-	for user := range s.usersOf(chain) {
+	for user := range s.users.of(chain) {
 		if user.Op != spirv.OpLoad {
 			return false
 		}

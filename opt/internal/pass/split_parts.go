@@ -15,13 +15,13 @@ func (s *splitter) splitVariable(v *ir.Inst) {
 	}
 	clear(s.parts)
 	s.whole, s.order = v, s.order[:0]
-	for user := range s.usersOf(v) {
+	for user := range s.users.of(v) {
 		switch {
 		case user.Op.IsAccessChain():
 			s.splitChain(user)
-		case user.Op == spirv.OpLoad && (s.goal != onePass || s.users.Get(user) != nil):
+		case user.Op == spirv.OpLoad && (!s.policy.alone() || s.users.first.Get(user) != nil):
 			s.splitLoad(user)
-		case user.Has(ir.Debug) && s.goal == onePass: // A debugger reads every part.
+		case user.Has(ir.Debug) && s.policy.alone(): // A debugger reads every part.
 			for i := range v.Pointee().Members() {
 				s.part(uint32(i))
 			}
@@ -29,7 +29,7 @@ func (s *splitter) splitVariable(v *ir.Inst) {
 	}
 	// By now the parts that anything can read exist, and only those are written.
 	slices.SortFunc(s.order, cmp.Compare)
-	for user := range s.usersOf(v) {
+	for user := range s.users.of(v) {
 		if user.Op != spirv.OpStore && user.Op != spirv.OpLoad && !user.Has(ir.Debug) {
 			continue
 		}
@@ -40,7 +40,7 @@ func (s *splitter) splitVariable(v *ir.Inst) {
 			case spirv.OpLoad: // Nothing uses it, but to remove it is the sweep's job.
 				s.access(user, spirv.OpLoad, part.Pointee(), part)
 			default:
-				s.addUser(part, s.emitDebugPlace(user, part, s.M.Uint(i)))
+				s.users.add(part, emitDebugPlace(s.M, user, part, s.M.Uint(i)))
 			}
 		}
 		user.Remove()
@@ -53,22 +53,22 @@ func (s *splitter) splitVariable(v *ir.Inst) {
 
 // member returns member i of value, before at.
 func (s *splitter) member(at, value *ir.Inst, i uint32) *ir.Inst {
-	if value.Op == spirv.OpCompositeConstruct && s.goal != onePass {
+	if value.Op == spirv.OpCompositeConstruct && !s.policy.alone() {
 		return value.Arg(int(i))
 	}
 	extract := s.M.Extract(at, value, i)
-	s.addUser(value, extract)
+	s.users.add(value, extract)
 	return extract
 }
 
 // access emits a load or store of a part in place of one of the whole.
 func (s *splitter) access(whole *ir.Inst, op spirv.Op, typ *ir.Inst, args ...*ir.Inst) *ir.Inst {
 	inst := s.M.Emit(whole, op, typ, args...)
-	if len(whole.Lits) > 0 && whole.NumArgs() == len(args) {
-		inst.Lits = whole.Lits
+	if len(whole.Lits()) > 0 && whole.NumArgs() == len(args) {
+		inst.ShareLits(whole.Lits())
 	}
 	for _, arg := range args {
-		s.addUser(arg, inst)
+		s.users.add(arg, inst)
 	}
 	return inst
 }
@@ -83,13 +83,13 @@ func (s *splitter) splitChain(chain *ir.Inst) {
 	args := chain.Args()[1:]
 	args[0] = part
 	s.M.SetArgs(chain, args...)
-	s.addUser(part, chain)
+	s.users.add(part, chain)
 }
 
 // replace replaces old by with, which takes over its users.
 func (s *splitter) replace(old, with *ir.Inst) {
-	for user := range s.usersOf(old) {
-		s.addUser(with, user)
+	for user := range s.users.of(old) {
+		s.users.add(with, user)
 	}
 	old.ReplaceWith(with)
 }
@@ -105,18 +105,19 @@ func (s *splitter) splitLoad(load *ir.Inst) {
 		members := make([]*ir.Inst, load.Type.Members())
 		for i := range members {
 			members[i] = loadPart(uint32(i))
-			s.addUser(members[i], load)
+			s.users.add(members[i], load)
 		}
 		s.M.Become(load, spirv.OpCompositeConstruct, members...)
 		return
 	}
-	for extract := range s.usersOf(load) {
-		member := loadPart(extract.Lits[0])
-		if member.Flags |= extract.Flags & ir.NonUniform; len(extract.Lits) == 1 {
+	for extract := range s.users.of(load) {
+		member := loadPart(extract.Lits()[0])
+		if member.Flags |= extract.Flags & ir.NonUniform; len(extract.Lits()) == 1 {
 			s.replace(extract, member)
 		} else {
-			extract.Args()[0], extract.Lits = member, extract.Lits[1:]
-			s.addUser(member, extract)
+			extract.SetArg(0, member)
+			extract.ShareLits(extract.Lits()[1:])
+			s.users.add(member, extract)
 		}
 	}
 	load.Remove()

@@ -7,21 +7,26 @@ import (
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
-// sweeper removes what cannot change the effects of a function. Everything starts dead, but for
-// effects. A live instruction makes its operands live and the construct around it; a live construct
+// Sweep removes what cannot change the effects of a function, and counts the uses of what stays.
+var Sweep = OnFunctions("sweep", sweep)
+
+// sweeper starts with everything dead, but for effects.
+// A live instruction makes its operands live and the construct around it; a live construct
 // makes live the branches that run it and leave it; a live variable, the stores into it.
 // A construct that stays dead is jumped over: a shader's loops must end.
 type sweeper struct {
 	*Context
-	live      ir.Table[bool]
+	live      ir.Marks
+	users     userLists // The stores into each variable.
+	work      []*ir.Inst
 	construct []bool // By the order of its header: whether it is live.
 }
 
 func sweep(c *Context, f *ir.Function) {
-	s := &c.sweeper
+	s := scratchOf[sweeper](c)
 	s.Context, s.construct = c, ir.Zeroed(s.construct, len(f.Blocks))
-	s.live.Reset()
-	s.users.Reset()
+	s.live = c.M.NewMarks()
+	s.users.reset()
 	s.work = s.work[:0]
 	for _, b := range f.Blocks {
 		for inst := b.First; inst != b.Last; inst = inst.Next() {
@@ -32,7 +37,7 @@ func sweep(c *Context, f *ir.Function) {
 		}
 	}
 	onlyReturns := !slices.ContainsFunc(s.work, func(inst *ir.Inst) bool { return inst.Op != spirv.OpReturn })
-	if onlyReturns && len(s.work) > 1 && c.rewrite("no-effects") {
+	if onlyReturns && len(s.work) > 1 && c.Change("no-effects") {
 		f.Entry().SetMerge(nil)
 		f.Entry().Terminate(spirv.OpReturn, nil)
 		s.work = s.work[:0]
@@ -47,13 +52,13 @@ func sweep(c *Context, f *ir.Function) {
 }
 
 func (s *sweeper) seed(inst *ir.Inst) {
-	s.uses.Set(inst, 0)
+	inst.UseCount = 0
 	if s.M.Effect(inst) != spirv.Acts && !s.mayBeWaitedOn(inst) {
 		return
 	}
 	if inst.Op == spirv.OpStore {
 		if root := inst.Arg(0).Root(); root.IsLocal() && s.M.AccessFlags(inst)&ir.Volatile == 0 {
-			s.addUser(root, inst)
+			s.users.add(root, inst)
 			return
 		}
 	}
@@ -82,8 +87,7 @@ func isEssentialBranch(b *ir.Block) bool {
 }
 
 func (s *sweeper) mark(inst *ir.Inst) {
-	if !s.live.Get(inst) {
-		s.live.Set(inst, true)
+	if s.live.Add(inst) {
 		s.work = append(s.work, inst)
 	}
 }
@@ -91,7 +95,7 @@ func (s *sweeper) mark(inst *ir.Inst) {
 func (s *sweeper) propagate(inst *ir.Inst) {
 	for _, arg := range inst.Args() {
 		if arg.Block != nil && arg.Op != spirv.OpFunction && arg.Op != spirv.OpFunctionParameter {
-			s.uses.Set(arg, s.uses.Get(arg)+1)
+			arg.UseCount = max(arg.UseCount+1, arg.UseCount)
 			s.mark(arg)
 		}
 	}
@@ -100,7 +104,7 @@ func (s *sweeper) propagate(inst *ir.Inst) {
 	case inst.Op == spirv.OpPhi:
 		s.markBranchesTo(b)
 	case inst.Op == spirv.OpVariable:
-		for store := range s.usersOf(inst) {
+		for store := range s.users.of(inst) {
 			s.mark(store)
 		}
 	case inst == b.Last && b.Merge != nil:
@@ -133,7 +137,7 @@ func (s *sweeper) isDeadConstruct(b *ir.Block) bool { return b.Merge != nil && !
 func (s *sweeper) removeDead(f *ir.Function) {
 	allowed := false
 	allow := func() bool {
-		allowed = allowed || s.rewrite("dead-code")
+		allowed = allowed || s.Change("dead-code")
 		return allowed
 	}
 	s.work = s.work[:0] // Debug instructions.
@@ -141,7 +145,7 @@ func (s *sweeper) removeDead(f *ir.Function) {
 		b := f.Blocks[i]
 		for inst := range b.All() {
 			switch {
-			case inst == b.Last || s.live.Get(inst):
+			case inst == b.Last || s.live.Has(inst):
 			case inst.Has(ir.Debug):
 				s.work = append(s.work, inst)
 			case !allow():
@@ -162,7 +166,7 @@ func (s *sweeper) removeDead(f *ir.Function) {
 	if allowed {
 		f.Analyze()
 		for _, inst := range s.work {
-			s.forgetRemoved(inst)
+			forgetRemoved(s.M, inst)
 		}
 	}
 }

@@ -9,28 +9,16 @@ import (
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
-// The passes that tidy a module's declarations.
-var (
-	SweepConstants     = SweepGlobalsIf(func(g *ir.Inst) bool { return g.IsConstant() || g.Op.IsSpecConstant() })
-	SweepVariables     = &Pass{Name: SweepGlobals.Name, Module: sweepVariables}
-	TrimInterfaces     = &Pass{Name: "trim-interfaces", Module: trimInterfaces}
-	SeparateInterfaces = &Pass{Name: TrimInterfaces.Name, Module: dropOthersVariables}
-	Deduplicate        = &Pass{Name: "deduplicate", Module: deduplicate}
-)
-
-// Skippable returns the names of the passes that a result is right without.
-func Skippable() (names []string) {
-	for _, p := range []*Pass{
-		Inline, MergeReturns, Localize, Split, Promote, PropagateArrays, Simplify, Fold, FoldConstants, FoldBranches, NumberValues,
-		ForwardStores, TrimLanes, Sweep, Restructure, MergeBlocks, ConvertIfs, Unroll, PassByValue, UnifyConstants, SweepFunctions,
-		SweepGlobals, DropMembers, LoopConstants, Hoist, WrapKills, TrimInterfaces, TrimCapabilities, Deduplicate,
-	} {
-		names = append(names, p.Name)
+// UnifyConstants keeps one of each constant.
+var UnifyConstants = OnModule("unify-constants", func(c *Context) {
+	if c.Change("unify") {
+		c.M.UnifyConstants()
 	}
-	return names
-}
+})
 
-// sweepVariables removes the global variables that nothing mentions, not even an entry point.
+// SweepVariables removes the global variables that nothing mentions, not even an entry point.
+var SweepVariables = OnModule("sweep-globals", sweepVariables)
+
 func sweepVariables(c *Context) {
 	listed := map[*ir.Inst]bool{}
 	for _, e := range c.M.Entries {
@@ -41,77 +29,80 @@ func sweepVariables(c *Context) {
 	sweepGlobals(c, func(g *ir.Inst) bool { return g.Op == spirv.OpVariable && !listed[g] })
 }
 
-// trimInterfaces leaves each entry point listing the variables that its call tree uses, each once.
-func trimInterfaces(c *Context) { c.trimInterfacesBut(func(*ir.Inst) bool { return false }) }
+// TrimInterfaces leaves each entry point listing the variables that its call tree uses, each once.
+var TrimInterfaces = OnModule("trim-interfaces", trimInterfaces)
 
-// dropOthersVariables is trimInterfaces for a compiler that lists all variables in every entry point, though
+func trimInterfaces(c *Context) { trimInterfacesBut(c, func(*ir.Inst) bool { return false }) }
+
+// SeparateInterfaces is TrimInterfaces for a compiler that lists all variables in every entry point, though
 // Vulkan allows each just one incoming payload. Inputs and outputs that no entry point uses are left to SweepGlobals.
+var SeparateInterfaces = OnModule("trim-interfaces", dropOthersVariables)
+
 func dropOthersVariables(c *Context) {
 	used := map[*ir.Inst]bool{}
 	for _, e := range c.M.Entries {
-		c.markReachable(e.Def)
+		reached := reachableFrom(e.Function())
 		for _, v := range e.Interface {
-			used[v.Current()] = used[v.Current()] || c.marks.Get(v.Current())
+			used[v.Current()] = used[v.Current()] || reached[v.Current()]
 		}
 	}
-	c.trimInterfacesBut(func(v *ir.Inst) bool {
+	trimInterfacesBut(c, func(v *ir.Inst) bool {
 		return !used[v] && (v.Storage() == spirv.StorageClassInput || v.Storage() == spirv.StorageClassOutput)
 	})
 }
 
-func (c *Context) trimInterfacesBut(stays func(v *ir.Inst) bool) {
+func trimInterfacesBut(c *Context, stays func(v *ir.Inst) bool) {
 	if c.PreserveInterface {
 		return
 	}
 	for _, e := range c.M.Entries {
-		c.markReachable(e.Def)
+		reached := reachableFrom(e.Function())
 		var kept []*ir.Inst
 		for _, v := range e.Interface {
 			v = v.Current()
 			initialized := v.Storage() == spirv.StorageClassOutput && v.NumArgs() > 0
-			if c.marks.Get(v) || (initialized || stays(v)) && !slices.Contains(kept, v) {
-				c.marks.Set(v, false)
+			if reached[v] || (initialized || stays(v)) && !slices.Contains(kept, v) {
+				delete(reached, v)
 				kept = append(kept, v)
 			}
 		}
-		if len(kept) < len(e.Interface) && c.rewrite("unused-interface") {
+		if len(kept) < len(e.Interface) && c.Change("unused-interface") {
 			e.Interface = kept
 		}
 	}
 }
 
-// markReachable sets c.marks for the functions and globals that a function needs.
-func (c *Context) markReachable(def *ir.Inst) {
-	c.marks.Reset()
-	c.work = append(c.work[:0], def)
+// reachableFrom returns the functions and globals that f needs.
+func reachableFrom(f *ir.Function) map[*ir.Inst]bool {
+	reached, work := map[*ir.Inst]bool{}, []*ir.Inst{f.Def}
 	follow := func(inst *ir.Inst) {
 		for _, arg := range inst.Args() {
-			if (arg.Block == nil || arg.Op == spirv.OpFunction) && !inst.Has(ir.Debug) && !c.marks.Get(arg) {
-				c.marks.Set(arg, true)
-				c.work = append(c.work, arg)
+			if (arg.Block == nil || arg.Op == spirv.OpFunction) && !inst.Has(ir.Debug) && !reached[arg] {
+				reached[arg], work = true, append(work, arg)
 			}
 		}
 	}
-	for len(c.work) > 0 {
-		next := c.work[len(c.work)-1]
-		c.work = c.work[:len(c.work)-1]
-		if follow(next); next.Op == spirv.OpFunction {
-			for inst := range next.Block.Fn.All() {
+	for ; len(work) > 0; work = work[1:] {
+		if follow(work[0]); work[0].Op == spirv.OpFunction {
+			for inst := range work[0].Block.Fn.All() {
 				follow(inst)
 			}
 		}
 	}
+	return reached
 }
 
-// deduplicate keeps the first of each capability, extension, import, decoration and type.
+// Deduplicate keeps the first of each capability, extension, import, decoration and type.
 // Types are equal if their forms and decorations are; their names play no part.
+var Deduplicate = OnModule("deduplicate", deduplicate)
+
 func deduplicate(c *Context) {
 	m := c.M
-	if !c.rewrite("duplicates") {
+	if !c.Change("duplicates") {
 		return
 	}
 	m.Capabilities, m.Extensions = distinct(m.Capabilities), distinct(m.Extensions)
-	for inst := range everyInst(m) {
+	for inst := range m.All() {
 		if inst.Has(ir.Decorated) {
 			seen := map[string]bool{}
 			m.EditNotes(inst, func(n *ir.Note) (keep bool) {
@@ -122,11 +113,11 @@ func deduplicate(c *Context) {
 		}
 	}
 	first := map[string]*ir.Inst{}
-	c.marks.Reset() // Pointers that are declared ahead, and so may be part of a cycle.
+	ahead := m.NewMarks() // Pointers that are declared ahead, and so may be part of a cycle.
 	for _, g := range slices.Concat(m.Imports, m.Globals) {
 		if g.Op == spirv.OpTypeForwardPointer {
-			c.marks.Set(g.Arg(0), true)
-		} else if g.Type == nil && !c.marks.Get(g) {
+			ahead.Add(g.Arg(0))
+		} else if g.Type == nil && !ahead.Has(g) {
 			if key := declarationKey(g); first[key] == nil {
 				first[key] = g
 			} else {
@@ -135,12 +126,12 @@ func deduplicate(c *Context) {
 		}
 	}
 	m.DropRemoved()
-	for inst := range everyInst(m) {
+	for inst := range m.All() {
 		if inst.Type != nil {
 			inst.Type = inst.Type.Current()
 		}
 	}
-	for inst := range everyInst(m) {
+	for inst := range m.All() {
 		if inst.Op == spirv.OpCopyLogical && inst.Type == inst.Arg(0).Type {
 			inst.Op = spirv.OpCopyObject
 		}
@@ -163,7 +154,7 @@ func declarationKey(g *ir.Inst) string {
 		}
 	}
 	slices.Sort(decorations)
-	return fmt.Sprint(formKey(g.Op, g.Lits, g.Args()), g.Flags&ir.Qualifiers, decorations)
+	return fmt.Sprint(formKey(g.Op, g.Lits(), g.Args()), g.Flags&ir.Qualifiers, decorations)
 }
 
 func formKey(op spirv.Op, lits []uint32, args []*ir.Inst) string {
@@ -171,12 +162,10 @@ func formKey(op spirv.Op, lits []uint32, args []*ir.Inst) string {
 	fmt.Fprint(&key, uint16(op), lits)
 	for _, arg := range args {
 		if arg = arg.Current(); arg.Op == spirv.OpConstant {
-			fmt.Fprintf(&key, "%%%d%v", arg.Type.Current().ID, arg.Lits)
+			fmt.Fprintf(&key, "%%%d%v", arg.Type.Current().ID, arg.Lits())
 		} else {
 			fmt.Fprintf(&key, "%%%d", arg.ID)
 		}
 	}
 	return key.String()
 }
-
-func everyInst(m *ir.Module) func(func(*ir.Inst) bool) { return m.All() }

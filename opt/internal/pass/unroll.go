@@ -20,9 +20,11 @@ type loop struct {
 	back                int // The index of the back edge in the phis.
 }
 
-// unroll replaces each loop that has the Unroll hint and a constant number of turns by that many
+// Unroll replaces each loop that has the Unroll hint and a constant number of turns by that many
 // copies of its body. Of nested loops it takes the innermost, and the next run takes the next.
-func unroll(c *Context, f *ir.Function) {
+var Unroll = &Pass{Name: "unroll", Function: unroll}
+
+func unroll(c *Context, f *ir.Function, policy *Policy) {
 	blocks := f.Blocks
 	lastUnrolled := len(blocks)
 	for _, header := range slices.Backward(blocks) {
@@ -30,18 +32,18 @@ func unroll(c *Context, f *ir.Function) {
 			continue
 		}
 		l, ok := simpleLoop(header, blocks)
-		if !ok || c.goal != onePass && c.goal != legality && slices.ContainsFunc(l.blocks[1:], (*ir.Block).IsLoop) {
+		if !ok || !policy.alone() && !policy.Exhaustive && slices.ContainsFunc(l.blocks[1:], (*ir.Block).IsLoop) {
 			continue // Beside an inner loop, the outer one's own cost is nothing.
 		}
 		body, limit := 0, maxUnrolled
 		for _, b := range l.blocks {
 			body += b.Size()
 		}
-		if c.goal == size {
+		if policy.Small {
 			limit = maxUnrolledForSize + body
 		}
-		if turns, ok := l.countTurns(limit / body); ok && c.grow(turns*body) && c.rewrite("unroll-loop") {
-			c.unrollLoop(l, turns)
+		if turns, ok := l.countTurns(limit / body); ok && c.Grow(turns*body) && c.Change("unroll-loop") {
+			l.unroll(turns, scratchOf[ir.Cloner](c))
 			lastUnrolled = header.Order
 		}
 	}
@@ -109,10 +111,10 @@ func evaluate(value *ir.Inst, counters map[*ir.Inst]uint64, depth int) (bits uin
 	return fold.Integer(value.Op, value.Arg(0).Type.Width(), a, b)
 }
 
-// unrollLoop puts a copy of the loop in front of it for each full turn. The original then
+// unroll puts a copy of the loop in front of it for each full turn. The original then
 // runs as far as its exit, so the code after the loop still sees the values that it names.
-func (c *Context) unrollLoop(l *loop, turns int) {
-	header := l.header
+func (l *loop) unroll(turns int, cloner *ir.Cloner) {
+	header, m := l.header, l.header.Fn.Module
 	copyOf := func(copies []*ir.Block, b *ir.Block) *ir.Block { return copies[b.Order-header.Order] }
 	values := make([]*ir.Inst, len(l.phis))
 	for i, phi := range l.phis {
@@ -121,13 +123,13 @@ func (c *Context) unrollLoop(l *loop, turns int) {
 	first, entry := header, header.Preds[1-l.back]
 	var last *ir.Block
 	for range turns {
-		c.cloner.Reset()
-		copies := c.cloner.Clone(header.Fn, l.blocks)
+		cloner.Reset()
+		copies := cloner.Clone(header.Fn, l.blocks)
 		for i, phi := range l.phis {
-			c.M.Substitute(c.cloner.Value(phi), values[i])
+			m.Substitute(cloner.Value(phi), values[i])
 		}
 		for i, phi := range l.phis {
-			values[i] = c.cloner.Value(phi.Arg(l.back)).Current()
+			values[i] = cloner.Value(phi.Arg(l.back)).Current()
 		}
 		copies[0].SetMerge(nil)
 		exit := copyOf(copies, l.exit)
@@ -140,7 +142,7 @@ func (c *Context) unrollLoop(l *loop, turns int) {
 		last = copyOf(copies, l.latch)
 	}
 	for i, phi := range l.phis {
-		c.M.Substitute(phi, values[i])
+		m.Substitute(phi, values[i])
 	}
 	if last != nil {
 		last.Jump(header)

@@ -12,35 +12,35 @@ import (
 // as it can, since a store of it, for an output that a function leaves unwritten, must not happen.
 
 // ZeroUnset ends a run of passes: it drops the stores of unset values, and makes the others zero.
-func (c *Context) ZeroUnset() {
+func ZeroUnset(c *Context) {
 	m := c.M
 	if !slices.ContainsFunc(m.Globals, isUndef) {
 		return
 	}
 	for _, f := range m.Functions {
-		c.dropUnsetStores(f)
+		dropUnsetStores(f)
 	}
-	c.marks.Reset() // The undefined values that stay.
-	for inst := range everyInst(m) {
+	kept := m.NewMarks() // The undefined values that stay.
+	for inst := range m.All() {
 		args := inst.Args()
 		for i, arg := range args {
 			if isUndef(arg) && !inst.Has(ir.Debug) { // A debugger shows it as optimized out.
 				args[i] = m.Zero(arg.Type)
 			}
 			if isUndef(args[i]) {
-				c.marks.Set(args[i], true)
+				kept.Add(args[i])
 			}
 		}
 	}
 	for _, g := range m.Globals {
 		if g.Op == spirv.OpConstantComposite { // Zero may have made it.
 			for _, member := range g.Args() {
-				c.marks.Set(member, true)
+				kept.Add(member)
 			}
 		}
 	}
 	for _, g := range m.Globals {
-		if isUndef(g) && !c.marks.Get(g) {
+		if isUndef(g) && !kept.Has(g) {
 			g.Remove()
 		}
 	}
@@ -51,20 +51,20 @@ func isUndef(value *ir.Inst) bool { return value.Op == spirv.OpUndef }
 
 // dropUnsetStores keeps those that make a variable unset again, so that it reads as zero. But
 // an array that is indexed at run time is the driver's to clear or not: that is real work.
-func (c *Context) dropUnsetStores(f *ir.Function) {
+func dropUnsetStores(f *ir.Function) {
 	f.Analyze()
-	c.marks.Reset() // The variables that are indexed at run time.
-	c.work = c.work[:0]
+	var stores []*ir.Inst
+	indexed := f.Module.NewMarks() // The variables that are indexed at run time.
 	for inst := range f.All() {
 		switch {
-		case inst.Op == spirv.OpStore && c.storesUnset(inst):
-			c.work = append(c.work, inst)
-		case inst.Op.IsAccessChain() && pointsIntoFunction(inst) && !hasPromotableIndexes(inst):
-			c.marks.Set(inst.Root(), true)
+		case inst.Op == spirv.OpStore && storesUnset(f.Module, inst):
+			stores = append(stores, inst)
+		case inst.Op.IsAccessChain() && inst.PointsIntoFunction() && !inst.HasPromotableIndexes():
+			indexed.Add(inst.Root())
 		}
 	}
-	for _, store := range c.work {
-		if pointer := store.Arg(0); !isOwnMemory(pointer) || c.marks.Get(pointer) {
+	for _, store := range stores {
+		if pointer := store.Arg(0); !isOwnMemory(pointer) || indexed.Has(pointer) {
 			store.Remove()
 		}
 	}
@@ -76,9 +76,9 @@ func isOwnMemory(pointer *ir.Inst) bool {
 }
 
 // storesUnset tells whether an ordinary store has a value that is unset on every path.
-func (c *Context) storesUnset(store *ir.Inst) bool {
+func storesUnset(m *ir.Module, store *ir.Inst) bool {
 	steps := maxUnsetSteps
-	return isUnset(store.Arg(1), &steps) && c.M.AccessFlags(store)&ir.Volatile == 0
+	return isUnset(store.Arg(1), &steps) && m.AccessFlags(store)&ir.Volatile == 0
 }
 
 const maxUnsetSteps = 64
@@ -118,19 +118,22 @@ func mayBeDropped(store *ir.Inst) bool {
 	return !isOwnMemory(store.Arg(0)) && mayBeUnset(store.Arg(1))
 }
 
+// firstStores has the first store to each variable, or the variable itself once that is too late.
+type firstStores struct{ ir.Table[*ir.Inst] }
+
 // unsetAtEntry returns the variables of f that it may read before it sets them.
-func (c *Context) unsetAtEntry(f *ir.Function) (variables []*ir.Inst) {
-	c.related.Reset() // The first store to each variable, or the variable itself once that is too late.
+func unsetAtEntry(f *ir.Function, stores *firstStores) (variables []*ir.Inst) {
+	stores.Reset()
 	for inst := range f.All() {
 		for i, v := range inst.Args() {
 			if !v.IsLocal() || inst.Has(ir.Debug) {
 				continue
 			}
-			switch first := c.related.Get(v); {
+			switch first := stores.Get(v); {
 			case first == nil && inst.Op == spirv.OpStore && i == 0:
-				c.related.Set(v, inst)
+				stores.Set(v, inst)
 			case first == nil || first != v && !first.Block.Dominates(inst.Block):
-				if c.related.Set(v, v); v.NumArgs() == 0 && !v.Pointee().Has(ir.Opaque|ir.Narrow) {
+				if stores.Set(v, v); v.NumArgs() == 0 && !v.Pointee().Has(ir.Opaque|ir.Narrow) {
 					variables = append(variables, v)
 				}
 			}

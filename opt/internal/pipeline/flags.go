@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/agnivade/levenshtein"
 
@@ -43,43 +44,18 @@ type step struct {
 
 // flag is one of the optimizer's flags.
 type flag struct {
-	name  string
-	value string // How help shows the value, if the flag takes one; in brackets if it is optional.
+	usage string // The name and, as help shows it, any value: in brackets if it is optional.
 	help  string
 	apply action
 }
 
+// name returns the flag without its value, and value the rest.
+func (f flag) name() string { return strings.TrimSuffix(strings.Split(f.usage, "=")[0], "[") }
+
+func (f flag) value() string { return f.usage[len(f.name()):] }
+
 // action adds a flag to a plan. It gets the whole argument, and the part after "=".
 type action = func(p *Plan, flag, value string) error
-
-// runs returns the action of a flag that runs passes.
-func runs(passes ...*pass.Pass) action { return addsStep(false, passes) }
-
-// requires is runs for passes that change the module's meaning or form.
-func requires(passes ...*pass.Pass) action { return addsStep(true, passes) }
-
-// freezes is requires for a pass that makes plain constants of specialization constants.
-func freezes(freeze *pass.Pass) action {
-	return func(p *Plan, flag, value string) error {
-		p.freezes = true
-		return requires(freeze)(p, flag, value)
-	}
-}
-
-// repairs is requires for a pass whose input need not be valid yet.
-func repairs(repair *pass.Pass) action {
-	return func(p *Plan, flag, value string) error {
-		p.raw = true
-		return requires(repair)(p, flag, value)
-	}
-}
-
-func addsStep(required bool, passes []*pass.Pass) action {
-	return func(p *Plan, flag, _ string) error {
-		p.steps = append(p.steps, step{flag, []*pass.Pass{pass.Sequence(flag, passes...)}, required})
-		return nil
-	}
-}
 
 // sets returns the action of a flag that turns on a setting which bears on what passes do.
 func sets(setting func(*Plan) *bool) action {
@@ -113,40 +89,51 @@ func Parse(arguments []string) (*Plan, error) {
 
 func (p *Plan) add(argument string) error {
 	name, value, hasValue := strings.Cut(argument, "=")
-	f, known := accepted[name]
+	f, known := accepted()[name]
 	switch {
 	case !known && slices.Contains(refused, name):
 		return fmt.Errorf("%s is a flag of spirv-opt that spvd does not implement", name)
 	case !known:
 		return fmt.Errorf("unknown flag %q%s", name, suggest(name, flagNames()))
-	case hasValue && f.value == "":
+	case hasValue && f.value() == "":
 		return fmt.Errorf("%s takes no value", name)
-	case value == "" && (hasValue || strings.HasPrefix(f.value, "=")):
-		return fmt.Errorf("%s needs a value: %s%s", name, name, f.value)
+	case value == "" && (hasValue || strings.HasPrefix(f.value(), "=")):
+		return fmt.Errorf("%s needs a value: %s%s", name, name, f.value())
 	}
-	if err := f.apply(p, f.name+argument[len(name):], value); err != nil {
+	if err := f.apply(p, f.name()+argument[len(name):], value); err != nil {
 		return fmt.Errorf("%s: %w", name, err)
 	}
 	return nil
 }
 
+// flags returns all that do something, in the order of the help text.
+func flags() []flag {
+	all := slices.Clone(levels)
+	for _, r := range passes {
+		if r.usage != "" {
+			all = append(all, r.flag())
+		}
+	}
+	return append(all, settings...)
+}
+
 // accepted has the flags by name. An alias leads to the flag that it stands for.
-var accepted = func() map[string]flag {
+var accepted = sync.OnceValue(func() map[string]flag {
 	byName := map[string]flag{}
-	for _, f := range flags {
-		byName[f.name] = f
+	for _, f := range flags() {
+		byName[f.name()] = f
 	}
 	for _, a := range aliases {
 		byName[a.name] = byName[a.meaning]
 	}
 	for _, name := range idle {
-		byName[name] = flag{name: name, apply: does(func(*Plan) {})}
+		byName[name] = flag{usage: name, apply: does(func(*Plan) {})}
 	}
 	return byName
-}()
+})
 
 func flagNames() []string {
-	return slices.Concat(slices.Sorted(maps.Keys(accepted)), refused)
+	return slices.Concat(slices.Sorted(maps.Keys(accepted())), refused)
 }
 
 // suggest returns a question that offers the known word nearest to a mistyped one, or "" if none is near.
@@ -201,10 +188,10 @@ func (p *Plan) Reports() bool { return p.printAll || p.Options.Timed }
 // Help describes all flags.
 func Help() string {
 	var help strings.Builder
-	for _, f := range flags {
-		fmt.Fprintf(&help, "  %s%s\n", f.name, f.value)
+	for _, f := range flags() {
+		fmt.Fprintf(&help, "  %s\n", f.usage)
 		for _, a := range aliases {
-			if a.meaning == f.name {
+			if a.meaning == f.name() {
 				fmt.Fprintf(&help, "  %s\n", a.name)
 			}
 		}

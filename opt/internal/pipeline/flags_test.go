@@ -94,15 +94,15 @@ func TestRefusals(t *testing.T) {
 
 // state returns what docs/flags.md must say of a flag.
 func state(name string) string {
-	switch f, ok := accepted[name]; {
+	switch f, ok := accepted()[name]; {
 	case slices.Contains(refused, name) == ok:
 		return "both accepted and refused, or neither"
 	case !ok:
 		return "refused"
 	case slices.Contains(idle, name):
 		return "no effect"
-	case f.name != name:
-		return "as `" + f.name + "`"
+	case f.name() != name:
+		return "as `" + f.name() + "`"
 	}
 	return "yes"
 }
@@ -155,7 +155,7 @@ func TestEachFlagHasAGolden(t *testing.T) {
 			tested = append(tested, name)
 		}
 	}
-	for name := range accepted {
+	for name := range accepted() {
 		if !slices.Contains(tested, name) && !slices.Contains(idle, name) {
 			t.Errorf("no golden test runs %s", name)
 		}

@@ -64,7 +64,7 @@ func (p *Plan) Essence(module []byte) []byte {
 }
 
 // prepare does the part of the form that comes before the passes.
-func (p *Plan) prepare(module []byte) (essence []byte, effects []pass.Effect, err error) {
+func (p *Plan) prepare(module []byte) (essence []byte, tallies []pass.Tally, err error) {
 	f := p.form
 	if !f.stripsDebugFirst() && !f.stripNonSemantic && f.numbering != compactIDs {
 		return module, nil, nil
@@ -74,24 +74,24 @@ func (p *Plan) prepare(module []byte) (essence []byte, effects []pass.Effect, er
 		return nil, nil, err
 	}
 	if f.stripNonSemantic {
-		effects = append(effects, strip(m, "strip-nonsemantic", m.StripNonSemantic))
+		tallies = append(tallies, strip(m, "strip-nonsemantic", m.StripNonSemantic))
 	}
 	if f.stripsDebugFirst() {
-		effects = append(effects, strip(m, "strip-debug", m.StripDebug))
+		tallies = append(tallies, strip(m, "strip-debug", m.StripDebug))
 	}
 	essence, err = m.Bytes(p.idLimit)
-	return essence, effects, err
+	return essence, tallies, err
 }
 
 // finish does the part of the form that comes after the passes.
 func (p *Plan) finish(result *Result) error {
 	if p.form.passesReadNames && p.form.stripsBeforeNumbering() {
 		strips := Plan{form: form{stripDebug: true}, idLimit: p.idLimit}
-		stripped, effects, err := strips.prepare(result.Module)
+		stripped, tallies, err := strips.prepare(result.Module)
 		if err != nil {
 			return err
 		}
-		result.Module, result.Effects = stripped, append(result.Effects, effects...)
+		result.Module, result.Tallies = stripped, append(result.Tallies, tallies...)
 	}
 	if p.form.numbering < canonicalIDs && p.form != (form{numbering: compactIDs}) {
 		return nil
@@ -107,14 +107,14 @@ func (p *Plan) finish(result *Result) error {
 		return nil // That was done before the passes.
 	}
 	if m.Canonicalize(p.idLimit); p.form.stripDebug && !p.form.stripsBeforeNumbering() {
-		result.Effects = append(result.Effects, strip(m, "strip-debug", m.StripDebug))
+		result.Tallies = append(result.Tallies, strip(m, "strip-debug", m.StripDebug))
 	}
 	result.Module, err = m.Bytes(p.idLimit)
 	return err
 }
 
-func strip(m *wordedit.Module, name string, run func()) pass.Effect {
+func strip(m *wordedit.Module, name string, run func()) pass.Tally {
 	before, start := m.Len(), time.Now()
 	run()
-	return pass.Effect{Pass: name, Removed: before - m.Len(), Time: time.Since(start)}
+	return pass.Tally{Pass: name, Removed: before - m.Len(), Time: time.Since(start)}
 }

@@ -9,21 +9,11 @@ import (
 
 	"github.com/spvd/spvd/opt/internal/descriptor"
 	"github.com/spvd/spvd/opt/internal/device"
-	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/layout"
 	"github.com/spvd/spvd/opt/internal/pass"
 )
 
 // This file has the actions of the flags that fit a module to a device or an application, and take a value.
-
-// onModule and onFunctions make a pass of a function from another package.
-func onModule(name string, run func(*pass.Context)) *pass.Pass {
-	return &pass.Pass{Name: name, Module: run}
-}
-
-func onFunctions(name string, run func(*pass.Context, *ir.Function)) *pass.Pass {
-	return &pass.Pass{Name: name, Function: run}
-}
 
 // parsePair reads two numbers with a colon between them.
 func parsePair(text string, base int) (first, second uint32, ok bool) {
@@ -39,7 +29,7 @@ func switchSet(p *Plan, _, value string) error {
 		return fmt.Errorf("%q is not FROM:TO, where both are numbers", value)
 	}
 	run := func(c *pass.Context) { descriptor.SwitchSet(c, from, to) }
-	return requires(onModule("switch-set", run))(p, fmt.Sprintf("--switch-descriptorset=%d:%d", from, to), "")
+	return p.run(fmt.Sprintf("--switch-descriptorset=%d:%d", from, to), required, pass.OnModule("switch-set", run))
 }
 
 func combineSamplers(p *Plan, _, list string) error {
@@ -61,15 +51,15 @@ func combineSamplers(p *Plan, _, list string) error {
 		pairs = append(pairs, fmt.Sprintf("%d:%d", slot.Set, slot.Binding))
 	}
 	run := func(c *pass.Context) { descriptor.Combine(c, slots) }
-	return requires(onModule("combine-samplers", run))(p, "--convert-to-sampled-image="+strings.Join(pairs, " "), "")
+	return p.run("--convert-to-sampled-image="+strings.Join(pairs, " "), required, pass.OnModule("combine-samplers", run))
 }
 
 func setReconvergence(p *Plan, flag, value string) error {
 	switch value {
 	case "add":
-		return requires(onModule("add-reconvergence", device.AddReconvergence))(p, flag, "")
+		return p.run(flag, required, pass.OnModule("add-reconvergence", device.AddReconvergence))
 	case "remove":
-		return requires(onModule("remove-reconvergence", device.RemoveReconvergence))(p, flag, "")
+		return p.run(flag, required, pass.OnModule("remove-reconvergence", device.RemoveReconvergence))
 	}
 	return fmt.Errorf("%q is neither add nor remove", value)
 }
@@ -83,7 +73,7 @@ func packStruct(p *Plan, flag, value string) error {
 	for _, rule := range layout.Rules {
 		if known = append(known, rule.Name); rule.Name == value[colon+1:] {
 			p.form.passesReadNames = true
-			return requires(onModule("pack-struct", func(c *pass.Context) { layout.Pack(c, value[:colon], rule) }))(p, flag, "")
+			return p.run(flag, required, pass.OnModule("pack-struct", func(c *pass.Context) { layout.Pack(c, value[:colon], rule) }))
 		}
 	}
 	return fmt.Errorf("unknown rule %q: use one of %s", value[colon+1:], strings.Join(known, ", "))

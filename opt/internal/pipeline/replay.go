@@ -45,7 +45,7 @@ func (p *Plan) Record(ctx context.Context, module []byte) (*Replay, error) {
 	if r.Rewrites = want.Rewrites; r.Rewrites == 0 {
 		return nil, errors.New("the flags make no rewrites")
 	}
-	for r.way = range pass.Shrink {
+	for r.way = range Shrink {
 		if got, err := p.attempt(ctx, r.c, module, r.way); err != nil || got.Rewrites == want.Rewrites && bytes.Equal(got.Module, want.Module) {
 			return r, err
 		}

@@ -48,15 +48,15 @@ func (l *listing) String() string {
 }
 
 // timeReport is the output of --time-report. The total has decoding, checking and encoding too.
-func timeReport(effects []pass.Effect, total time.Duration) string {
+func timeReport(tallies []pass.Tally, total time.Duration) string {
 	var report strings.Builder
 	fmt.Fprintf(&report, "%-28s %10s %10s\n", "pass", "wall ms", "removed")
-	sum := pass.Effect{Pass: "total", Time: total}
-	for _, effect := range effects {
-		sum.Removed += effect.Removed
+	sum := pass.Tally{Pass: "total", Time: total}
+	for _, tally := range tallies {
+		sum.Removed += tally.Removed
 	}
-	for _, effect := range append(effects, sum) {
-		fmt.Fprintf(&report, "%-28s %10.3f %10d\n", effect.Pass, 1000*effect.Time.Seconds(), effect.Removed)
+	for _, tally := range append(tallies, sum) {
+		fmt.Fprintf(&report, "%-28s %10.3f %10d\n", tally.Pass, 1000*tally.Time.Seconds(), tally.Removed)
 	}
 	return report.String()
 }

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/spvd/spvd/opt/internal/descriptor"
-	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/pass"
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
@@ -20,7 +19,7 @@ import (
 type Result struct {
 	Module      []byte
 	Warnings    []string
-	Effects     []pass.Effect
+	Tallies     []pass.Tally
 	Report      string
 	Rewrites    int
 	LastRewrite pass.Rewrite // Only with Options.LimitRewrites.
@@ -56,7 +55,7 @@ func (p *Plan) Run(ctx context.Context, module []byte) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result.Effects = append(stripped, result.Effects...)
+	result.Tallies = append(stripped, result.Tallies...)
 	if err := p.finish(result); err != nil {
 		return nil, err
 	}
@@ -66,7 +65,7 @@ func (p *Plan) Run(ctx context.Context, module []byte) (*Result, error) {
 		result.Report += last.String()
 	}
 	if p.Options.Timed {
-		result.Report += timeReport(result.Effects, time.Since(start))
+		result.Report += timeReport(result.Tallies, time.Since(start))
 	}
 	return result, nil
 }
@@ -142,6 +141,8 @@ func (p *Plan) attempt(ctx context.Context, c *pass.Context, module []byte, way 
 		case nil:
 		case pass.Abort:
 			err = cause.Err
+		case *spirv.UnsupportedError:
+			err = cause
 		default:
 			err = &faultError{fmt.Sprintf("%v, at %s", cause, panicSite())}
 		}
@@ -160,7 +161,7 @@ func (p *Plan) attempt(ctx context.Context, c *pass.Context, module []byte, way 
 	if p.raw {
 		descriptor.WarnOfStructs(c)
 	}
-	c.ZeroUnset()
+	pass.ZeroUnset(c)
 	verify(c, "in the result")
 	if p.freezes && !p.Options.LimitRewrites {
 		if err := pass.CheckLengths(c.M); err != nil {
@@ -171,7 +172,7 @@ func (p *Plan) attempt(ctx context.Context, c *pass.Context, module []byte, way 
 	if err != nil {
 		return nil, err
 	}
-	return &Result{binary.Bytes(), c.Warnings, slices.Clone(c.Effects), printed.String(), c.Rewrites, c.LastRewrite}, nil
+	return &Result{binary.Bytes(), c.Warnings, slices.Clone(c.Tallies), printed.String(), c.Rewrites, c.LastRewrite}, nil
 }
 
 func (p *Plan) runSteps(ctx context.Context, c *pass.Context, way int) (printed *listing) {
@@ -180,7 +181,7 @@ func (p *Plan) runSteps(ctx context.Context, c *pass.Context, way int) (printed 
 	}
 	options, showsEach := p.Options, false
 	if p.validateAfterAll || p.printAll {
-		options.After = func(c *pass.Context, done *pass.Pass, _ *ir.Function) {
+		options.After = func(c *pass.Context, done *pass.Pass) {
 			if showsEach {
 				printed.snapshot(c.M, "after", done.Name)
 			}
@@ -193,13 +194,13 @@ func (p *Plan) runSteps(ctx context.Context, c *pass.Context, way int) (printed 
 	for _, s := range p.steps {
 		printed.snapshot(c.M, "before", strings.TrimPrefix(s.flag, "--"))
 		showsEach = strings.HasPrefix(s.flag, "-O") // It stands for many passes.
-		c.Run(s.ways[min(way, len(s.ways)-1)])
+		c.Run(pass.Alone, s.ways[min(way, len(s.ways)-1)])
 	}
 	return printed
 }
 
 func verify(c *pass.Context, when string) {
-	c.Finish()
+	pass.Finish(c)
 	if err := c.M.Verify(); err != nil {
 		panic(pass.Abort{Err: &faultError{fmt.Sprintf("%s: %v", when, err)}})
 	}

@@ -61,7 +61,7 @@ func TestReports(t *testing.T) {
 func TestValidateAfterAllNamesThePass(t *testing.T) {
 	p := parse(t, "--validate-after-all", "--unify-const")
 	breaks := *pass.UnifyConstants
-	breaks.Name, breaks.Module = "breaks", func(c *pass.Context) {
+	breaks.Name, breaks.Module = "breaks", func(c *pass.Context, _ *pass.Policy) {
 		c.M.Globals[0].Remove()
 		c.Rewrites++
 	}
@@ -89,10 +89,10 @@ func TestIDLimit(t *testing.T) {
 func TestEveryPassOfOptimizingMayBeSkipped(t *testing.T) {
 	module := read(t, sample)
 	for _, level := range []string{"-O", "-Os"} {
-		for _, effect := range run(t, module, level).Effects {
+		for _, effect := range run(t, module, level).Tallies {
 			got := run(t, module, level+" --skip-pass="+effect.Pass)
-			if got.Warnings != nil || slices.ContainsFunc(got.Effects, func(e pass.Effect) bool { return e.Pass == effect.Pass }) {
-				t.Errorf("%s without %s: warnings %q, passes %v", level, effect.Pass, got.Warnings, got.Effects)
+			if got.Warnings != nil || slices.ContainsFunc(got.Tallies, func(e pass.Tally) bool { return e.Pass == effect.Pass }) {
+				t.Errorf("%s without %s: warnings %q, passes %v", level, effect.Pass, got.Warnings, got.Tallies)
 			}
 		}
 	}

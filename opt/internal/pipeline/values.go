@@ -20,13 +20,13 @@ import (
 
 func splitUpTo(p *Plan, flag, value string) error {
 	if value == "" {
-		return runs(pass.Split)(p, flag, "")
+		return p.run(flag, optional, pass.Split)
 	}
 	limit, err := strconv.ParseUint(value, 10, 31)
 	if err != nil {
 		return errors.New("the limit must be a whole number")
 	}
-	return runs(pass.SplitUpTo(int(limit)))(p, fmt.Sprint("--scalar-replacement=", limit), "")
+	return p.run(fmt.Sprint("--scalar-replacement=", limit), optional, pass.SplitUpTo(int(limit)))
 }
 
 func narrowLoadsBelow(p *Plan, _, value string) (err error) {
@@ -40,7 +40,7 @@ func narrowLoadsBelow(p *Plan, _, value string) (err error) {
 	if share != usual {
 		flag = fmt.Sprintf("%s=%g", flag, share)
 	}
-	return runs(pass.NarrowLoadsBelow(share))(p, flag, "")
+	return p.run(flag, optional, pass.NarrowLoadsBelow(share))
 }
 
 func setDefaults(p *Plan, _, list string) error {
@@ -48,7 +48,7 @@ func setDefaults(p *Plan, _, list string) error {
 	if err != nil {
 		return err
 	}
-	return requires(pass.SetDefaults(values))(p, "--set-spec-const-default-value="+spell(values, ":", " "), "")
+	return p.run("--set-spec-const-default-value="+spell(values, ":", " "), required, pass.SetDefaults(values))
 }
 
 func specialize(p *Plan, _, list string) error {
@@ -56,7 +56,7 @@ func specialize(p *Plan, _, list string) error {
 	if err != nil {
 		return err
 	}
-	return freezes(pass.Specialize(values))(p, "--specialize="+spell(values, "=", ","), "")
+	return p.run("--specialize="+spell(values, "=", ","), freezing, pass.Specialize(values))
 }
 
 func parseValues(pairs []string, joint string) (pass.SpecValues, error) {
@@ -90,7 +90,7 @@ func spell(values pass.SpecValues, joint, separator string) string {
 
 func skipPass(p *Plan, _, list string) error {
 	for name := range strings.SplitSeq(list, ",") {
-		if known := append(pass.Skippable(), fold.RuleNames()...); !slices.Contains(known, name) {
+		if known := append(skippable(), fold.RuleNames()...); !slices.Contains(known, name) {
 			return fmt.Errorf("no pass or rule that may be skipped is called %q%s", name, suggest(name, known))
 		}
 		p.Options.Skip, p.settings = append(p.Options.Skip, name), append(p.settings, "--skip-pass="+name)

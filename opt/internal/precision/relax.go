@@ -58,7 +58,7 @@ func computes(inst *ir.Inst) bool {
 	case spirv.OpConvertSToF, spirv.OpConvertUToF, spirv.OpFConvert, spirv.OpSelect:
 		return true
 	case spirv.OpExtInst:
-		n := inst.Lits[0]
+		n := inst.Lits()[0]
 		return inst.Has(ir.GLSL) && (n <= spirv.GLSLMatrixInverse || spirv.GLSLFMin <= n && n <= spirv.GLSLFma || n == spirv.GLSLLdexp ||
 			spirv.GLSLLength <= n && n <= spirv.GLSLRefract || spirv.GLSLNMin <= n && n <= spirv.GLSLNClamp)
 	}

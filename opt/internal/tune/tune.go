@@ -12,7 +12,7 @@ import (
 // AllowInlining removes the DontInline hint from every function.
 func AllowInlining(c *pass.Context) {
 	for _, f := range c.M.Functions {
-		if control := f.Def.Lits[0]; control&spirv.FunctionControlDontInline != 0 && c.Change("allow-inlining") {
+		if control := f.Def.Lits()[0]; control&spirv.FunctionControlDontInline != 0 && c.Change("allow-inlining") {
 			c.M.SetLits(f.Def, control&^spirv.FunctionControlDontInline)
 		}
 	}
