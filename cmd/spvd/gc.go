@@ -1,14 +1,19 @@
 package main
 
-import "os"
+import (
+	"os"
+	"runtime"
+	"sync"
+)
 
 // ballast is never touched, so it takes no memory.
 var ballast []byte
 
 // collectGarbageLazily lets the heap grow by 16 MB more before each collection. A small heap
 // would be collected every 4 MB, and each collection also empties the optimizer's pools.
-func collectGarbageLazily() {
-	if os.Getenv("GOGC") == "" && ballast == nil {
-		ballast = make([]byte, 16<<20)
+// Making the ballast starts a collection, so that waits until there has been one anyway.
+var collectGarbageLazily = sync.OnceFunc(func() {
+	if os.Getenv("GOGC") == "" {
+		runtime.AddCleanup(new(*byte), func(size int) { ballast = make([]byte, size) }, 16<<20)
 	}
-}
+})
