@@ -78,7 +78,10 @@ func TestOnlyTheReleasesOwnHistoryIsAdopted(t *testing.T) {
 		must(t, os.WriteFile(path, []byte(text), 0o600))
 		r := newRig(t, Options{Dir: filepath.Dir(path)})
 		left, _ := os.ReadFile(path)
-		adopted := r.Stats().Lifetime.Hits == 2 && r.Explain("/tmp/lit.frag.spv") != nil
+		ever, last := r.Stats().Lifetime, r.Explain("/tmp/lit.frag.spv")
+		adopted := ever.Hits == 2 && ever.Misses == 1 && ever.SavedSeconds == 2*ever.OptimizeSeconds && ever.SavedSeconds > 0 &&
+			last != nil && last.Cache == client.Hit && slices.Equal(last.Flags, []string{"-O"}) && last.Time.Year() > 2000 &&
+			0 < last.BytesAfter && last.BytesAfter < last.BytesBefore
 		if adopted != ours || (string(left) == text) == ours {
 			t.Errorf("the release's: %v; adopted: %v; %d bytes are left", ours, adopted, len(left))
 		}
