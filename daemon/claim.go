@@ -55,7 +55,7 @@ func claimFolder(ctx context.Context, settings *client.Settings) (_ *claim, err 
 	return c, nil
 }
 
-var pidText = regexp.MustCompile(`\A(?:\d+ (\S*)\n)?\z`)
+var pidText = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\A(?:\d+ (\S*)\n)?\z`) })
 
 // readPID returns the host in the pid file, and whether the name is free or the file is a daemon's.
 func (c *claim) readPID() (host string, ours bool) {
@@ -63,7 +63,7 @@ func (c *claim) readPID() (host string, ours bool) {
 		return "", files.Absent(err)
 	}
 	text, err := files.Read(c.pidPath, 1<<10)
-	if parts := pidText.FindSubmatch(text); err == nil && parts != nil {
+	if parts := pidText().FindSubmatch(text); err == nil && parts != nil {
 		return string(parts[1]), true
 	}
 	return "", false

@@ -1,10 +1,16 @@
+// Labels on memory mappings cost a system call each, which a run on one small module would notice.
+//go:debug decoratemappings=0
+
 // Command spvd optimizes SPIR-V shaders, and runs and controls the daemon that caches the results.
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
+
+	"github.com/spf13/cobra"
 
 	"github.com/spvd/spvd/cmd/internal/cli"
 )
@@ -19,10 +25,22 @@ func usagef(format string, values ...any) error { return usageError{fmt.Errorf(f
 
 func main() { os.Exit(run()) }
 
-func run() int {
+// execute also tells whether a command was run. A build may run "spvd opt" for each
+// shader, and that reads its own arguments, so it is spared the making of the other commands.
+func execute() (command *cobra.Command, started bool, err error) {
+	if len(os.Args) > 1 && os.Args[1] == "opt" {
+		command = optCommand()
+		command.SetContext(context.Background())
+		return command, true, command.RunE(command, os.Args[2:])
+	}
 	root := rootCommand()
-	started := markStart(root)
-	command, err := root.ExecuteC()
+	accepted := markStart(root)
+	command, err = root.ExecuteC()
+	return command, *accepted, err
+}
+
+func run() int {
+	command, started, err := execute()
 	_, misused := errors.AsType[usageError](err)
 	switch {
 	case err == nil:
@@ -32,7 +50,7 @@ func run() int {
 	case misused:
 		cli.Printf(os.Stderr, "spvd: %v", err)
 		return 2
-	case !*started: // Cobra itself refused the command line.
+	case !started: // Cobra itself refused the command line.
 		cli.Printf(os.Stderr, "spvd: %s (see \"%s --help\")", oneLine(err), command.CommandPath())
 		return 2
 	}

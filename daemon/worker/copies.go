@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/spvd/spvd/daemon/internal/compile"
 )
@@ -66,8 +67,10 @@ func (c *copies) add(place *compile.Place, above []*compile.File) (name string, 
 const absentFolder = "spvd-absent/"
 
 // versionLine matches a text up to the end of its #version line, in the releases of GLSL where "#line N" numbers the next line.
-var versionLine = regexp.MustCompile(`\A(?:[ \t]|\r?\n|//[^\r\n\\]*\r?\n|/\*(?:[^*\r\\]|\r\n|\*+[^*/\r\\]|\*+\r\n)*\*+/)*` +
-	`#[ \t]*version[ \t]+(?:3[0-3]0|4[0-6]0)(?:[ \t]+[a-z]+)?[ \t]*(?://[^\r\n\\]*)?\r?\n`)
+var versionLine = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\A(?:[ \t]|\r?\n|//[^\r\n\\]*\r?\n|/\*(?:[^*\r\\]|\r\n|\*+[^*/\r\\]|\*+\r\n)*\*+/)*` +
+		`#[ \t]*version[ \t]+(?:3[0-3]0|4[0-6]0)(?:[ \t]+[a-z]+)?[ \t]*(?://[^\r\n\\]*)?\r?\n`)
+})
 
 // withMacros returns a source with the command's macros after its #version, and the lines numbered as before.
 func withMacros(source []byte, c *compile.Command) ([]byte, bool) {
@@ -76,7 +79,7 @@ func withMacros(source []byte, c *compile.Command) ([]byte, bool) {
 	}
 	head := 0
 	if !c.HLSL {
-		head = len(versionLine.Find(source))
+		head = len(versionLine().Find(source))
 		if head == 0 || slices.ContainsFunc(c.Options, func(option []string) bool { return strings.HasPrefix(option[0], "-std=") }) {
 			return nil, false
 		}

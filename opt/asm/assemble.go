@@ -28,8 +28,8 @@ func (e *Error) Error() string { return fmt.Sprintf("%d:%d: %s", e.Line, e.Colum
 const idLimit = 0x3FFFFF
 
 var (
-	versionComment = regexp.MustCompile(`;\s*Version:\s*1\.(\d)\b`)
-	boundComment   = regexp.MustCompile(`;\s*Bound:\s*(\d+)`)
+	versionComment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`;\s*Version:\s*1\.(\d)\b`) })
+	boundComment   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`;\s*Bound:\s*(\d+)`) })
 )
 
 // Assemble returns the little-endian module that text spells. It checks the syntax
@@ -106,11 +106,11 @@ func (a *assembler) reserveNumericIDs() {
 }
 
 func (a *assembler) finishHeader(comments string) {
-	if match := versionComment.FindStringSubmatch(comments); match != nil {
+	if match := versionComment().FindStringSubmatch(comments); match != nil {
 		a.words[1] = spirv.Version10 | uint32(match[1][0]-'0')<<8
 	}
 	a.words[3] = a.highest + 1
-	if match := boundComment.FindStringSubmatch(comments); match != nil && a.hasRaw {
+	if match := boundComment().FindStringSubmatch(comments); match != nil && a.hasRaw {
 		bound, _ := strconv.ParseUint(match[1], 10, 32) // Out of range, it saturates.
 		a.words[3] = max(a.words[3], uint32(bound))
 	}

@@ -8,6 +8,7 @@ import (
 	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
@@ -87,8 +88,10 @@ var (
 	errNumberSyntax = errors.New("is no")
 	errNumberRange  = errors.New("is out of range for a")
 
-	decimalFloat = regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
-	hexFloat     = regexp.MustCompile(`^0[xX]([[:xdigit:]]*)(?:\.([[:xdigit:]]*))?[pP]([-+]?\d+)$`)
+	decimalFloat = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`) })
+	hexFloat     = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`^0[xX]([[:xdigit:]]*)(?:\.([[:xdigit:]]*))?[pP]([-+]?\d+)$`)
+	})
 )
 
 // parse returns the bits of a literal. An error reads well between the literal and the type.
@@ -136,10 +139,10 @@ func (t numberType) parseInteger(digits string, negative bool) (uint64, error) {
 }
 
 func (t numberType) parseFloat(digits string) (uint64, error) {
-	if parts := hexFloat.FindStringSubmatch(digits); parts != nil && parts[1]+parts[2] != "" {
+	if parts := hexFloat().FindStringSubmatch(digits); parts != nil && parts[1]+parts[2] != "" {
 		return t.parseHexFloat(parts[1], parts[2], parts[3])
 	}
-	if !decimalFloat.MatchString(digits) {
+	if !decimalFloat().MatchString(digits) {
 		return 0, errNumberSyntax
 	}
 	// As in spirv-as, a narrow float is the nearest 32-bit one, cut toward zero.

@@ -3,6 +3,7 @@ package reduce
 import (
 	"regexp"
 	"strconv"
+	"sync"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -13,7 +14,7 @@ import (
 const contextLines = 2
 
 // idOrString matches strings too, so that a percent sign in one is not taken for an id.
-var idOrString = regexp.MustCompile(`(?s)%\w+|"(?:[^"\\]|\\.)*"`)
+var idOrString = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)%\w+|"(?:[^"\\]|\\.)*"`) })
 
 // diff shows what changes between two stages. Each has its own ids, so both
 // texts take the name that an instruction has in the first one to mention it.
@@ -55,8 +56,8 @@ func listing(stage *pipeline.Stage, rename func(origin uint32, name string) stri
 	if err != nil {
 		return "", err
 	}
-	numbers := idOrString.FindAllString(string(raw), -1)
-	return idOrString.ReplaceAllStringFunc(string(named), func(token string) string {
+	numbers := idOrString().FindAllString(string(raw), -1)
+	return idOrString().ReplaceAllStringFunc(string(named), func(token string) string {
 		id, err := strconv.Atoi(numbers[0][1:])
 		numbers = numbers[1:]
 		switch {

@@ -10,6 +10,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/bmatcuk/doublestar/v4"
 	"github.com/pelletier/go-toml/v2"
@@ -162,7 +163,7 @@ func (p *Project) parseGlobs(key string, patterns []string) (globs, error) {
 	return parsed, nil
 }
 
-var variantName = regexp.MustCompile(`^[A-Za-z0-9_-]+$`)
+var variantName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[A-Za-z0-9_-]+$`) })
 
 func (p *Project) parseRecipe(key string, table recipeTable) (recipe, error) {
 	match, err := p.parseGlobs(key+".match", table.Match)
@@ -180,7 +181,7 @@ func (p *Project) parseRecipe(key string, table recipeTable) (recipe, error) {
 	variants := []Variant{plain}
 	for _, name := range slices.Sorted(maps.Keys(table.Variants)) {
 		key := key + ".variants." + name
-		if !variantName.MatchString(name) {
+		if !variantName().MatchString(name) {
 			return recipe{}, p.errorf(key, "variant %q: a name has only letters, digits, - and _", name)
 		}
 		// A variant's flags go first, so that the recipe's passes see its constants.
