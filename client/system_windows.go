@@ -7,9 +7,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"syscall"
-	"time"
 
 	"golang.org/x/sys/windows"
 
@@ -67,50 +65,20 @@ func checkOwnerIn(security *windows.SECURITY_DESCRIPTOR, path string) error {
 	return nil
 }
 
-// Windows lets nobody overwrite a running program. So the daemon runs a copy in the
-// cache folder, with the original's path as its first argument.
-const copyPrefix = "spvd-daemon-"
-
+// executable relies on startDetached, which gives a copy its original's path as the first argument.
 func executable() (string, error) {
 	path, err := os.Executable()
-	if strings.HasPrefix(filepath.Base(path), copyPrefix) && filepath.IsAbs(os.Args[0]) {
+	if files.IsCopy(path) && filepath.IsAbs(os.Args[0]) {
 		return os.Args[0], nil
 	}
 	return path, err
 }
 
-// copyProgram returns a copy with the original's size and time, and removes those that no longer run.
-func (c *Client) copyProgram() (string, error) {
-	original, err := files.Open(c.Program)
-	if err != nil {
-		return "", err
-	}
-	defer original.Close()
-	info, err := original.Stat()
-	if err != nil {
-		return "", err
-	}
-	entries, _ := files.ReadDir(c.Settings.Dir.Value)
-	for _, entry := range entries {
-		if name := entry.Name(); strings.HasPrefix(name, copyPrefix) && strings.HasSuffix(name, ".exe") {
-			_ = os.Remove(c.Settings.inDir(name))
-		}
-	}
-	path := c.Settings.inDir(fmt.Sprintf("%s%d.exe", copyPrefix, time.Now().UnixMilli()))
-	if err := (files.Writer{}).Copy(path, original); err != nil {
-		return "", err
-	}
-	return path, os.Chtimes(path, time.Time{}, info.ModTime())
-}
-
 // startDetached gives the daemon a console without a window, which the compilers that it runs
 // inherit, and takes it out of the caller's job. Go passes on no handles but the standard three.
 func (c *Client) startDetached(command func() *exec.Cmd) (daemon *exec.Cmd, err error) {
-	images := []string{command().Path} // A policy may forbid programs in the cache folder.
-	if image, err := c.copyProgram(); err == nil {
-		images = []string{image, images[0]}
-	}
-	for _, image := range images {
+	original := command().Path // A policy may forbid programs in the cache folder.
+	for _, image := range []string{files.FirstStandIn(c.Settings.Dir.Value, original), original} {
 		for _, breakaway := range []uint32{windows.CREATE_BREAKAWAY_FROM_JOB, 0} { // A job may forbid it.
 			daemon = command()
 			daemon.Path = image

@@ -122,5 +122,8 @@ func onlyInPlace(err error) bool {
 		errors.Is(err, syscall.EBUSY) || errors.Is(err, syscall.EXDEV)
 }
 
+// StandIn returns the file to run or load so that the one at path can still be upgraded. Here that is the file itself.
+func StandIn(path string) string { return path }
+
 // InUse tells whether err may go away once another program has closed the file. That happens on Windows only.
 func InUse(error) bool { return false }

@@ -28,3 +28,6 @@ func isSystemLibrary(path string) bool {
 }
 
 func makePipe(path string) error { return syscall.Mkfifo(path, 0o600) }
+
+// abandon has nothing to do: Go exits without running a library's destructors.
+func abandon() {}

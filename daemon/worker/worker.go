@@ -23,7 +23,7 @@ var unsure = &compile.Answer{Verdict: compile.Unknown}
 // Main serves the daemon until standard input ends.
 func Main(args []string) error {
 	var load func(*compile.Unit) (compiler, error)
-	cleanUp := func() {}
+	cleanUp := abandon
 	switch {
 	case len(args) == 1 && args[0] == compile.ByLibrary:
 		load = loadLibrary

@@ -83,6 +83,9 @@ func isLauncher(path string) bool {
 	if target, err := os.Readlink(path); err == nil && (programName(target) == launcherName || programName(files.Real(path)) == launcherName) {
 		return true
 	}
+	if isOtherLauncher(path) {
+		return true
+	}
 	self, _ := os.Executable()
 	stamp := stamped(path)
 	for _, launcher := range []string{self, filepath.Join(filepath.Dir(self), launcherName+filepath.Ext(self))} {
@@ -107,7 +110,10 @@ func lookup(env []string, name string) string {
 // command returns the call's program with these arguments, ready to start.
 func (c *call) command(ctx context.Context, args []string) *exec.Cmd {
 	command := exec.CommandContext(ctx, c.path, args...)
-	command.Args[0], command.Dir, command.Env = c.name, c.dir, c.env
+	command.Dir, command.Env = c.dir, c.env
+	if runtime.GOOS != "windows" { // There a batch file would be sought again, by this name.
+		command.Args[0] = c.name
+	}
 	command.WaitDelay = time.Second // A wrapper's children may hold its pipes.
 	EndWithParent(command)
 	return command

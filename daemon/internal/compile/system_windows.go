@@ -2,6 +2,7 @@ package compile
 
 import (
 	"context"
+	"debug/buildinfo"
 	"debug/pe"
 	"os/exec"
 	"path/filepath"
@@ -61,7 +62,13 @@ func libraries(_ context.Context, c *call, _ []byte) (loaded, beside []string, e
 	return loaded, beside, nil
 }
 
-// EndWithParent does nothing: a compile that is left behind ends by itself.
+// isOtherLauncher tells whether path is any build of spvd-cc, since its copies under other names outlast an upgrade.
+func isOtherLauncher(path string) bool {
+	built, err := buildinfo.ReadFile(path)
+	return err == nil && built.Path == "github.com/spvd/spvd/cmd/"+launcherName
+}
+
+// EndWithParent does nothing: a compile that is left behind ends by itself, and a worker when its input does.
 func EndWithParent(*exec.Cmd) {}
 
 // endBy returns the status with which Windows ends an interrupted program.

@@ -13,6 +13,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/spvd/spvd/client/files"
 )
 
 // Tool names a compiler that has a model here.
@@ -60,7 +62,7 @@ func programName(program string) string {
 	if strings.EqualFold(filepath.Ext(name), ".exe") {
 		return strings.ToLower(name[:len(name)-len(".exe")])
 	}
-	return name
+	return files.Fold(name)
 }
 
 // Knows tells whether program is a compiler that has a model here.

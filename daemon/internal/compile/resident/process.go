@@ -8,6 +8,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/spvd/spvd/client/files"
 	"github.com/spvd/spvd/daemon/internal/compile"
 )
 
@@ -23,7 +24,7 @@ type process struct {
 }
 
 func startProcess(program, way string, compiler *compile.Compiler) (_ *process, err error) {
-	p := &process{command: exec.Command(program, way)}
+	p := &process{command: exec.Command(files.StandIn(program), way)}
 	// glslang frees and takes megabytes for each shader, which glibc would hand back to the kernel each time.
 	p.command.Env = slices.Concat(compiler.Loader, []string{"MALLOC_TRIM_THRESHOLD_=33554432", "MALLOC_TOP_PAD_=4194304", "MALLOC_MMAP_THRESHOLD_=4194304"})
 	if way == compile.ByPipes {

@@ -18,3 +18,6 @@ func endBy(signal syscall.Signal) int {
 	}
 	return 128 + int(signal)
 }
+
+// isOtherLauncher is false: here users make links to the launcher, which follow its upgrades.
+func isOtherLauncher(string) bool { return false }
