@@ -174,11 +174,29 @@ func (r *reflector) reference(t *decl.Type) int {
 }
 
 func (r *reflector) blocks(m *decl.Module, storage uint32) []Block {
-	list := []Block{}
-	for _, v := range sortedVariables(m, storage) {
-		list = append(list, r.block(v.Name, v.Type, 0))
+	list, variables := []Block{}, sortedVariables(m, storage)
+	for i, stages := range stagesUsing(m, variables) {
+		list = append(list, r.block(variables[i].Name, variables[i].Type, 0))
+		list[i].stages = stages
 	}
 	return list
+}
+
+// stagesUsing lists, for each variable, the stages that use it.
+func stagesUsing(m *decl.Module, variables []*decl.Variable) [][]string {
+	stages := make([][]string, len(variables))
+	for _, model := range spirv.KindExecutionModel.Info().Enumerants {
+		if len(variables) == 0 {
+			break
+		}
+		used := m.UsedBy(model.Value)
+		for i, v := range variables {
+			if used[v] {
+				stages[i] = append(stages[i], model.Name)
+			}
+		}
+	}
+	return stages
 }
 
 func sortedVariables(m *decl.Module, storages ...uint32) []*decl.Variable {

@@ -12,16 +12,9 @@ func (r *reflector) resources(m *decl.Module) []Resource {
 		spirv.StorageClassStorageBuffer, spirv.StorageClassAtomicCounter, spirv.StorageClassTileImageEXT,
 		spirv.StorageClassTileAttachmentQCOM)
 	list := make([]Resource, len(variables))
-	for i, v := range variables {
-		list[i] = r.resource(v)
-	}
-	for _, model := range spirv.KindExecutionModel.Info().Enumerants {
-		used := m.UsedBy(model.Value)
-		for i, v := range variables {
-			if used[v] {
-				list[i].Stages = append(list[i].Stages, model.Name)
-			}
-		}
+	for i, stages := range stagesUsing(m, variables) {
+		list[i] = r.resource(variables[i])
+		list[i].Stages = append(list[i].Stages, stages...)
 	}
 	return list
 }

@@ -52,6 +52,8 @@ type Block struct {
 	Array   []Extent `json:"array,omitempty"`   // Outermost first. For a resource, the count of descriptors.
 	Size    uint64   `json:"size"`              // In bytes, to the end of the last member. A runtime array counts as empty.
 	Members []Member `json:"members,omitempty"` // By rising offset.
+
+	stages []string // Those that use it, if it is a block of push constants.
 }
 
 // Member is one member of a block, or of a struct inside it.
