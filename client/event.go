@@ -16,7 +16,7 @@ type EventType string
 
 // The types of event. Later versions may add more.
 const (
-	// Updated means that a file has a new result, which can be fetched now.
+	// Updated means that a file has a new result, or is no longer broken. It can be fetched now.
 	Updated EventType = "updated"
 	// Removed means that a file is gone, and its result with it.
 	Removed EventType = "removed"
@@ -34,18 +34,40 @@ type Event struct {
 	// Root is the watched folder, and Path the source file relative to it, with forward slashes.
 	Root string `json:"root,omitempty"`
 	Path string `json:"path"`
-	// Variant names one of the file's variants in a project. It is empty for the plain result.
+	// Variant tells the results of one file apart, and Get takes it. It has the name of a project's
+	// variant and the defines of a permutation, and is empty for the plain result.
 	Variant string `json:"variant,omitempty"`
+	// Defines are all those of this result, as NAME=VALUE.
+	Defines []string `json:"defines,omitempty"`
 	// Output is the result's file in the mirror, if the watch has one.
 	Output string `json:"output,omitempty"`
-	// InterfaceChanged tells whether a pipeline layout made for the previous result
-	// may not fit the new one. Changes then says why, a line for each difference.
+	// LayoutCompatible tells whether a pipeline layout that fitted the previous result fits this one.
+	LayoutCompatible bool `json:"layout_compatible"`
+	// InterfaceChanged tells whether anything differs that an engine can reflect,
+	// such as an input or a member's offset. Changes has a line for each difference.
 	InterfaceChanged bool     `json:"interface_changed"`
 	Changes          []string `json:"changes,omitempty"`
 	// Error is the cause of a Failed event. Line is set if that is a mistake in a project file.
 	Error string `json:"error,omitempty"`
 	Line  int    `json:"line,omitempty"`
+	// Diagnostics are a compiler's errors and warnings.
+	Diagnostics []Diagnostic `json:"diagnostics,omitempty"`
 }
+
+// Diagnostic is one message of a compiler.
+type Diagnostic struct {
+	File     string `json:"file"` // Absolute: the source, or one of its includes.
+	Line     int    `json:"line"` // From 1, or 0 if the compiler gave none.
+	Column   int    `json:"column,omitempty"`
+	Severity string `json:"severity"`
+	Message  string `json:"message"`
+}
+
+// The severities of a Diagnostic.
+const (
+	SeverityError   = "error"
+	SeverityWarning = "warning"
+)
 
 // Source returns the path of the file that the event is about, as Get takes it.
 func (e Event) Source() string { return filepath.Join(e.Root, filepath.FromSlash(e.Path)) }

@@ -5,11 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"io/fs"
 	"iter"
 	"net/url"
-	"path/filepath"
+	"os"
 	"strconv"
 	"time"
+
+	"github.com/spvd/spvd/client/files"
 )
 
 // Watch says what to keep up to date: a folder, or the roots of a project file.
@@ -19,11 +22,25 @@ type Watch struct {
 	Flags []string `json:"flags,omitempty"` // Optimizer flags. The default is -O.
 	Poll  bool     `json:"poll,omitempty"`  // Look for changes instead of waiting for the system's events.
 
+	// Compile is a compiler and its options. With it, the sources are shaders and not modules.
+	// Dir is where it runs: by default, the client's working folder.
+	Compile []string `json:"compile,omitempty"`
+	Dir     string   `json:"dir,omitempty"`
+
 	// Project is the path of an spvd.toml, which takes the place of the fields above.
 	Project string `json:"project,omitempty"`
 
 	// Detach makes the watch last, also across restarts of the daemon, until Unwatch.
 	Detach bool `json:"detach,omitempty"`
+}
+
+// WatchRequest is the body of POST /v1/watches: a watch, and what it takes over from its client.
+type WatchRequest struct {
+	Watch
+	Env   []string     `json:"env,omitempty"`
+	Umask *fs.FileMode `json:"umask,omitempty"`
+	// Approved is the project file as it was when the user began the watch. No other command than its own will run.
+	Approved []byte `json:"approved,omitempty"`
 }
 
 // WatchStatus describes one watched root.
@@ -44,6 +61,7 @@ type Summary struct {
 	BytesOut int64     `json:"bytes_out"`
 	Failures []Failure `json:"failures,omitempty"`
 	Warnings []string  `json:"warnings,omitempty"`
+	Hint     string    `json:"hint,omitempty"` // What to do, if there are shaders but none is a source.
 }
 
 // Failure is a file that has no current result.
@@ -52,6 +70,8 @@ type Failure struct {
 	Variant string `json:"variant,omitempty"`
 	Line    int    `json:"line,omitempty"` // Of a mistake in a project file.
 	Error   string `json:"error"`
+
+	Diagnostics []Diagnostic `json:"diagnostics,omitempty"`
 }
 
 // String returns the failure as a message that names the file and the cause.
@@ -88,9 +108,9 @@ func (c *Client) Watch(ctx context.Context, watch Watch) iter.Seq2[WatchUpdate, 
 	return func(yield func(WatchUpdate, error) bool) {
 		// A daemon that keeps dying before it has scanned the files will not do better.
 		const maxEarlyDeaths = 3
-		err := absolute(&watch.Root, &watch.Out, &watch.Project)
+		body, err := watch.request()
 		for deaths := 0; err == nil; deaths++ {
-			err = c.followWatch(ctx, watch, func(update WatchUpdate) bool {
+			err = c.followWatch(ctx, body, func(update WatchUpdate) bool {
 				if update.Summary != nil {
 					deaths = 0
 				}
@@ -106,11 +126,26 @@ func (c *Client) Watch(ctx context.Context, watch Watch) iter.Seq2[WatchUpdate, 
 	}
 }
 
-func (c *Client) followWatch(ctx context.Context, watch Watch, yield func(WatchUpdate) bool) error {
-	body, err := json.Marshal(watch)
-	if err != nil {
-		return err
+func (w Watch) request() ([]byte, error) {
+	if len(w.Compile) > 0 && w.Dir == "" {
+		w.Dir = "."
 	}
+	err := absolute(&w.Root, &w.Out, &w.Dir, &w.Project)
+	request := WatchRequest{Watch: w, Umask: new(files.Umask())}
+	if len(w.Compile) > 0 || w.Project != "" {
+		request.Env = os.Environ()
+	}
+	if w.Project != "" && err == nil {
+		const limit = 2<<20 + 2 // A project's 1 MiB, in UTF-16.
+		request.Approved, err = files.Read(w.Project, limit)
+	}
+	if err != nil {
+		return nil, err
+	}
+	return json.Marshal(request)
+}
+
+func (c *Client) followWatch(ctx context.Context, body []byte, yield func(WatchUpdate) bool) error {
 	response, err := c.Do(ctx, Request{Method: "POST", Path: "/v1/watches", Body: body})
 	if err != nil {
 		return err
@@ -154,12 +189,13 @@ type Published struct {
 }
 
 // Get returns the result for the watched file at path. The variant is empty for the plain result.
-func (c *Client) Get(ctx context.Context, path, variant string) (*Published, error) {
+// Defines, as NAME=VALUE, ask for a permutation: if the project does not list it, it is compiled and followed from now on.
+func (c *Client) Get(ctx context.Context, path, variant string, defines ...string) (*Published, error) {
 	if err := absolute(&path); err != nil {
 		return nil, err
 	}
 	var result Published
-	request := Request{Path: "/v1/result", Query: url.Values{"path": {path}, "variant": {variant}}}
+	request := Request{Path: "/v1/result", Query: url.Values{"path": {path}, "variant": {variant}, "define": defines}}
 	err := c.exchange(ctx, request, func(response *Response) (err error) {
 		defer response.Body.Close()
 		result.Stale, _ = strconv.Unquote(response.Header.Get("Spvd-Stale"))
@@ -176,7 +212,7 @@ func (c *Client) Get(ctx context.Context, path, variant string) (*Published, err
 func absolute(paths ...*string) (err error) {
 	for _, path := range paths {
 		if *path != "" && err == nil {
-			*path, err = filepath.Abs(*path)
+			*path, err = files.Abs(*path)
 		}
 	}
 	return err

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/spvd/spvd/client"
-	"github.com/spvd/spvd/daemon/internal/project"
+	"github.com/spvd/spvd/client/files"
 )
 
 // serveEvents streams server-sent events. An id without data tells
@@ -20,7 +20,7 @@ func (s *server) serveEvents(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	if root != "" {
-		root = project.Resolve(root)
+		root = files.Real(root)
 	}
 	position := s.events.Position()
 	if last := r.Header.Get("Last-Event-ID"); last != "" {

@@ -13,47 +13,37 @@ import (
 	"time"
 
 	"github.com/spvd/spvd/client"
-	"github.com/spvd/spvd/daemon/internal/engine"
 	"github.com/spvd/spvd/daemon/internal/events"
-	"github.com/spvd/spvd/daemon/internal/mirror"
+	"github.com/spvd/spvd/daemon/internal/project"
 	"github.com/spvd/spvd/daemon/internal/watches"
 )
+
+const maxWatchRequest = 8 << 20 // With a project file and an environment.
 
 // startWatches resumes the saved watches.
 func (s *server) startWatches() {
 	s.events = events.NewHub()
-	s.watches = watches.Open(s.dir, mirror.Services{
-		Optimize: s.optimizeWatched,
-		Recall:   s.engine.Recall,
-		Announce: s.events.Publish,
-		Workers:  s.workers + 1, // One reads or writes while the others optimize.
-		Log:      s.log,
-	}, s.activity.hold)
-}
-
-func (s *server) optimizeWatched(ctx context.Context, r mirror.Request) (mirror.Result, error) {
-	who := engine.Caller{Path: r.Path, Priority: engine.Bulk, Team: s.ownTeam}
-	if r.Urgent {
-		who.Priority = engine.Edit
-	}
-	result, err := s.engine.Optimize(ctx, who, r.Module, r.Variant.Config, r.Variant.Flags)
-	return mirror.Result{Module: result.Data, Warnings: result.Warnings, Key: result.Key, Hit: result.Outcome != client.Miss}, err
+	s.watches = watches.Open(s.dir, watches.Daemon{
+		Engine: s.engine, Compiler: s.compiler, State: s.state, Announce: s.events.Publish, KeepAwake: s.activity.hold,
+		Workers: s.workers, JobTimeout: s.jobTimeout, Log: s.log,
+	})
 }
 
 // serveWatch begins a watch, and replies with a line of JSON for each client.WatchUpdate.
 // Unless the watch is detached, it lasts as long as the request.
 func (s *server) serveWatch(w http.ResponseWriter, r *http.Request) error {
-	body, err := readBody(w, r, new(bytes.Buffer), 1<<20)
+	if err := checkView(r); err != nil {
+		return err
+	}
+	body, err := readBody(w, r, new(bytes.Buffer), maxWatchRequest)
 	if err != nil {
 		return err
 	}
-	var spec client.Watch
-	decoder := json.NewDecoder(bytes.NewReader(body))
-	decoder.DisallowUnknownFields()
-	if err := decoder.Decode(&spec); err != nil {
+	var request client.WatchRequest
+	if err := json.Unmarshal(body, &request); err != nil {
 		return refuse(http.StatusBadRequest, err)
 	}
-	watch, err := s.watches.Add(spec)
+	watch, err := s.watches.Add(request, s.teamOf(w, r))
 	if err != nil {
 		return watchRefusal(err)
 	}
@@ -68,7 +58,7 @@ func (s *server) serveWatch(w http.ResponseWriter, r *http.Request) error {
 	})
 	position := s.events.Position()
 	if ctx.Err() == nil && summary != nil {
-		if send(client.WatchUpdate{Summary: summary}); spec.Detach {
+		if send(client.WatchUpdate{Summary: summary}); request.Detach {
 			return nil
 		}
 	}
@@ -105,7 +95,7 @@ func firstScan(ctx context.Context, watch *watches.Watch, report func(client.Wat
 
 func (s *server) serveUnwatch(w http.ResponseWriter, r *http.Request) error {
 	query, err := readQuery(r, "path")
-	if err = cmp.Or(err, checkAbsolute(query.Get("path"))); err != nil {
+	if err = cmp.Or(err, checkPath(r, query.Get("path"))); err != nil {
 		return err
 	}
 	if err := s.watches.Remove(query.Get("path")); err != nil {
@@ -128,21 +118,21 @@ func (s *server) serveSync(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *server) serveResult(w http.ResponseWriter, r *http.Request) error {
-	query, err := readQuery(r, "path", "variant")
-	if err = cmp.Or(err, checkAbsolute(query.Get("path"))); err != nil {
+	query, err := readQuery(r, "path", "variant", "define")
+	if err = cmp.Or(err, checkPath(r, query.Get("path"))); err != nil {
 		return err
 	}
-	module, stale, err := s.watches.Get(r.Context(), query.Get("path"), query.Get("variant"))
+	result, err := s.watches.Get(r.Context(), query.Get("path"), query.Get("variant"), query["define"])
 	if err != nil {
 		return watchRefusal(err)
 	}
 	header := w.Header()
 	header.Set("Content-Type", "application/octet-stream")
-	header.Set("Content-Length", strconv.Itoa(len(module)))
-	if stale != "" {
-		header.Set("Spvd-Stale", strconv.Quote(stale))
+	header.Set("Content-Length", strconv.Itoa(len(result.Module)))
+	if result.Stale != "" {
+		header.Set("Spvd-Stale", strconv.Quote(result.Stale))
 	}
-	_, _ = w.Write(module) // It fails only if the client has gone.
+	_, _ = w.Write(result.Module) // It fails only if the client has gone.
 	return nil
 }
 
@@ -152,8 +142,11 @@ func optionalPath(r *http.Request, name string) (string, error) {
 	if err == nil && query.Get(name) != "" {
 		err = checkAbsolute(query.Get(name))
 	}
-	return query.Get(name), err
+	return query.Get(name), cmp.Or(err, checkView(r))
 }
+
+// checkPath refuses a path that may mean another file here than to the client.
+func checkPath(r *http.Request, path string) error { return cmp.Or(checkAbsolute(path), checkView(r)) }
 
 func checkAbsolute(path string) error {
 	if !filepath.IsAbs(path) {
@@ -166,7 +159,7 @@ func watchRefusal(err error) error {
 	switch {
 	case errors.Is(err, watches.ErrClosed):
 		return errStopping
-	case errors.Is(err, watches.ErrNotWatched), errors.Is(err, mirror.ErrNotFound):
+	case errors.Is(err, watches.ErrNotWatched), errors.Is(err, project.ErrNoSource), errors.Is(err, project.ErrNoVariant):
 		return refuse(http.StatusNotFound, err)
 	}
 	return refuse(http.StatusUnprocessableEntity, err)

@@ -1,8 +1,8 @@
 /* Renders a fragment shader to an image file, and again whenever spvd has a new result for it.
  *
- *     preview FOLDER VERTEX.spv FRAGMENT.spv IMAGE.ppm
+ *     preview FOLDER VERTEX FRAGMENT IMAGE.ppm
  *
- * FOLDER is one that spvd watches, and the shaders are named relative to it.
+ * FOLDER is one that spvd watches and compiles, and the shaders are named relative to it.
  * They may use no descriptors or push constants. renderer.h has all of the Vulkan.
  */
 #include "../c/spvd.h"
@@ -44,14 +44,22 @@ static void redraw(Preview *p) {
     spvd_free(&fragment);
 }
 
+/* An engine would show these in an overlay, which the next update clears. */
+static void report(const spvd_event *event) {
+    for (size_t i = 0; i < event->diagnostic_count; i++) {
+        const spvd_diagnostic *d = &event->diagnostics[i];
+        fprintf(stderr, "%s:%d: %s: %s\n", d->file, d->line, d->severity, d->message);
+    }
+    if (event->type == SPVD_FAILED && !event->diagnostic_count) fprintf(stderr, "%s: %s\n", event->path, event->error);
+    if (event->type == SPVD_UPDATED && !event->layout_compatible) printf("%s needs a new pipeline layout:\n%s\n", event->path, event->changes);
+}
+
 /* What an engine does once in each frame. */
 static bool shaders_changed(Preview *p) {
     bool changed = false;
     for (spvd_event event; spvd_poll(&p->spvd, &event);) {
         bool ours = !strcmp(event.path, p->vertex) || !strcmp(event.path, p->fragment);
-        if (ours && event.type == SPVD_FAILED) fprintf(stderr, "%s: %s\n", event.path, event.error);
-        /* An engine would make a new pipeline layout here. */
-        if (ours && event.interface_changed) printf("the interface of %s changed:\n%s\n", event.path, event.changes);
+        if (ours) report(&event);
         changed |= event.type == SPVD_RESYNC || (ours && event.type == SPVD_UPDATED);
     }
     return changed;
@@ -59,7 +67,7 @@ static bool shaders_changed(Preview *p) {
 
 int main(int argc, char **argv) {
     if (argc != 5) {
-        fprintf(stderr, "usage: preview FOLDER VERTEX.spv FRAGMENT.spv IMAGE.ppm\n");
+        fprintf(stderr, "usage: preview FOLDER VERTEX FRAGMENT IMAGE.ppm\n");
         return 2;
     }
     Preview p = {.folder = argv[1], .vertex = argv[2], .fragment = argv[3], .image = argv[4]};

@@ -14,6 +14,7 @@ import (
 
 	"github.com/spvd/spvd/cmd/internal/bench"
 	"github.com/spvd/spvd/cmd/internal/cli"
+	"github.com/spvd/spvd/daemon/build"
 )
 
 func benchCommand() *cobra.Command {
@@ -58,15 +59,19 @@ temporary cache of their own, and use none of your settings.`,
 func runBench(cmd *cobra.Command, folder string, flags []string, reference string) (_ *bench.Report, err error) {
 	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM) // So that its daemon and files go too.
 	defer stop()
+	if flags == nil {
+		flags = []string{"-O"}
+	}
 	plan := &bench.Plan{Flags: flags}
-	jobs, errs := findModules(folder, "")
-	if len(errs) > 0 {
-		return nil, errs[0]
-	} else if len(jobs) == 0 {
+	if _, err := os.Stat(folder); err != nil {
+		return nil, cli.FileError(folder, err)
+	} else if plan.Modules, err = build.Modules(folder); err != nil {
+		return nil, err
+	} else if len(plan.Modules) == 0 {
 		return nil, fmt.Errorf("%s: holds no *.spv file", folder)
 	}
-	for _, j := range jobs {
-		plan.Modules = append(plan.Modules, j.source)
+	for i, module := range plan.Modules {
+		plan.Modules[i] = nearby(module)
 	}
 	if plan.Spvd, plan.SpvdOpt, err = ownPrograms(); err != nil {
 		return nil, err
@@ -76,7 +81,7 @@ func runBench(cmd *cobra.Command, folder string, flags []string, reference strin
 		return nil, err
 	}
 
-	progress := newProgress(plan.Steps(), nil)
+	progress := newProgress(plan.Steps())
 	plan.Step = progress.advance
 	report, err := bench.Run(ctx, plan)
 	if progress.bar != nil {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -115,9 +116,12 @@ func runBisect(cmd *cobra.Command, t *tester, input string, flags []string, fold
 	if err := cli.WriteFile("-", describeCulprit(culprit)); err != nil || folder == "" {
 		return err
 	}
+	if err := os.MkdirAll(folder, 0o777); err != nil {
+		return cli.FileError(folder, err)
+	}
 	return errors.Join(
-		writeInFolder(filepath.Join(folder, "before.spv"), culprit.Before),
-		writeInFolder(filepath.Join(folder, "after.spv"), culprit.After))
+		cli.WriteFile(filepath.Join(folder, "before.spv"), culprit.Before),
+		cli.WriteFile(filepath.Join(folder, "after.spv"), culprit.After))
 }
 
 func describeCulprit(c *reduce.Culprit) []byte {

@@ -77,6 +77,34 @@ func (d *desk) run(program string, arguments ...string) string {
 	return string(output)
 }
 
+// fails returns all that a program prints, and fails the test unless the program fails.
+func (d *desk) fails(program string, arguments ...string) string {
+	d.Helper()
+	output, err := d.command(program, arguments...).CombinedOutput()
+	if err == nil {
+		d.Fatalf("%s %q has not failed:\n%s", program, arguments, output)
+	}
+	return string(output)
+}
+
+func (d *desk) path(name string) string { return filepath.Join(d.work, name) }
+
+// tree returns the content of each file below some folders, by its name from the working folder. Links are not followed.
+func (d *desk) tree(folders ...string) map[string]string {
+	tree := map[string]string{}
+	for _, folder := range folders {
+		d.must(filepath.WalkDir(d.path(folder), func(path string, entry os.DirEntry, err error) error {
+			if err != nil || !entry.Type().IsRegular() {
+				return err
+			}
+			content, err := os.ReadFile(path)
+			tree[path[len(d.work)+1:]] = string(content)
+			return err
+		}))
+	}
+	return tree
+}
+
 func (d *desk) pid() int {
 	d.Helper()
 	status, err := d.daemon.Status(d.Context())

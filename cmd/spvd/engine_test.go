@@ -61,12 +61,11 @@ func TestVulkanExampleReloads(t *testing.T) {
 			return vkCreateInstance(&info, 0, &instance) || vkEnumeratePhysicalDevices(instance, &count, 0) || !count;
 		}`, "cc", vulkan...)
 	s.run("cc", append([]string{"-std=c99", "-Wall", "-Wextra", "-Werror", example + "/preview.c", "-o", "preview"}, vulkan...)...)
-	s.run("glslc", example+"/triangle.vert", "-o", "src/triangle.vert.spv")
-	s.run("glslc", example+"/disc.frag", "-o", "src/disc.frag.spv")
-	s.watch()
+	s.must(os.CopyFS(s.src, os.DirFS(example+"/shaders")))
+	s.run("spvd", "watch", "src", "--compile", "glslc", "--detach")
 
 	// The driver keeps a shader cache of its own.
-	_, lines := s.spawn("env", "XDG_CACHE_HOME="+s.work, "./preview", "src", "triangle.vert.spv", "disc.frag.spv", "image.ppm")
+	_, lines := s.spawn("env", "XDG_CACHE_HOME="+s.work, "./preview", "src", "triangle.vert", "disc.frag", "image.ppm")
 	checkCentre := func(want ...byte) {
 		t.Helper()
 		s.awaitLine(lines, "rendered")
@@ -79,9 +78,14 @@ func TestVulkanExampleReloads(t *testing.T) {
 	}
 	checkCentre(255, 0, 0)
 
-	glsl, err := os.ReadFile(example + "/disc.frag")
+	ink, err := os.ReadFile(s.path("src/ink.glsl"))
 	s.must(err)
-	s.save("disc.frag", bytes.Replace(glsl, []byte("vec3(1.0, 0.0, 0.0)"), []byte("vec3(0.0, 0.0, 1.0)"), 1))
-	s.run("glslc", "src/disc.frag", "-o", "src/disc.frag.spv")
+	blue := bytes.Replace(ink, []byte("vec3(1.0, 0.0, 0.0)"), []byte("vec3(0.0, 0.0, 1.0)"), 1)
+	s.save("ink.glsl", blue)
+	checkCentre(0, 0, 255)
+
+	s.save("ink.glsl", bytes.Replace(blue, []byte("vec3(0.0"), []byte("vec3(nought"), 1))
+	s.awaitLine(lines, s.path("src/ink.glsl")+":2: error: 'nought'")
+	s.save("ink.glsl", blue)
 	checkCentre(0, 0, 255)
 }

@@ -58,6 +58,7 @@ func TestScripts(t *testing.T) {
 		RequireExplicitExec: true,
 		Setup: func(env *testscript.Env) error {
 			dir := filepath.Join(env.WorkDir, "cache")
+			env.Values[testKey{}] = env.T()
 			env.Setenv("SPVD_DIR", dir)
 			env.Setenv("SPVD_CONFIG", filepath.Join(env.WorkDir, "config.toml"))
 			env.Defer(func() {
@@ -67,7 +68,7 @@ func TestScripts(t *testing.T) {
 			})
 			return os.CopyFS(filepath.Join(env.WorkDir, "samples"), os.DirFS(samples))
 		},
-		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits},
+		Cmds: map[string]func(*testscript.TestScript, bool, []string){"exits": exits, "needs": needs},
 	})
 }
 
@@ -78,6 +79,19 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 		ts.Fatalf("want exit status %s, got %v", args[0], err)
 	}
 }
+
+// needs is the script command "needs PROGRAM...". It ends the script if one is missing, which in CI is a failure.
+func needs(ts *testscript.TestScript, _ bool, programs []string) {
+	for _, program := range programs {
+		if _, err := exec.LookPath(program); err != nil && os.Getenv("CI") == "true" {
+			ts.Fatalf("needs %s", program)
+		} else if err != nil {
+			ts.Value(testKey{}).(testscript.T).Skip("needs " + program)
+		}
+	}
+}
+
+type testKey struct{}
 
 // clientFor returns a client that starts no daemon.
 func clientFor(dir string) *client.Client {

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"os"
 	"runtime"
@@ -10,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/spvd/spvd/client"
 	"github.com/spvd/spvd/cmd/internal/cli"
+	"github.com/spvd/spvd/daemon/build"
 	"github.com/spvd/spvd/opt"
 )
 
@@ -81,15 +80,14 @@ func runOpt(cmd *cobra.Command, arguments []string) error {
 		return usagef("%s is a folder, so the output must be one too", input)
 	}
 
-	jobs, walkErrs := findModules(input, output)
-	progress := newProgress(len(jobs), walkErrs)
-	inParallel(threads, jobs, func(buffer *bytes.Buffer, j job) {
-		if module, ok := progress.read(buffer, j); ok {
-			result, err := optimizeHere(cmd.Context(), module, config)
-			progress.finish(j, len(module), result, err)
-		}
-	})
-	return progress.summarize(false)
+	b, err := build.OfFolder(build.Folder{Path: input, Out: output, Flags: append([]string{}, args.Flags...), InPlace: true})
+	if err != nil {
+		return err
+	}
+	p := newProgress(b.Size())
+	p.begin(b.Failures, b.Hint)
+	b.Run(cmd.Context(), build.Options{Jobs: threads, Done: p.finish})
+	return p.summarize(false)
 }
 
 // cutThreads takes "-j N" or "-jN" out of arguments.
@@ -117,24 +115,14 @@ func optimizeFile(ctx context.Context, input, output string, config *opt.Config)
 	if err != nil {
 		return err
 	}
-	result, err := optimizeHere(ctx, module, config)
+	result, err := opt.Optimize(ctx, module, config)
 	if err != nil {
 		return cli.FileError(cli.InputName(input), err)
+	} else if result.Report != "" {
+		_, _ = os.Stderr.WriteString(result.Report)
 	}
 	for _, warning := range result.Warnings {
 		cli.Printf(os.Stderr, "spvd: warning: %s: %s", cli.InputName(input), warning)
 	}
 	return cli.WriteFile(output, result.Module)
-}
-
-// optimizeHere runs the optimizer in this process, and prints its report if the flags ask for one.
-func optimizeHere(ctx context.Context, module []byte, config *opt.Config) (*client.Result, error) {
-	result, err := opt.Optimize(ctx, module, config)
-	if err != nil {
-		return nil, err
-	}
-	if result.Report != "" {
-		_, _ = os.Stderr.WriteString(result.Report)
-	}
-	return &client.Result{Module: result.Module, Warnings: result.Warnings, Cache: client.Miss}, nil
 }

@@ -1,12 +1,11 @@
 package main
 
 import (
-	"bytes"
-	"errors"
+	"cmp"
 	"fmt"
-	"io/fs"
 	"os"
-	"path/filepath"
+	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -17,98 +16,75 @@ import (
 
 	"github.com/spvd/spvd/client"
 	"github.com/spvd/spvd/cmd/internal/cli"
+	"github.com/spvd/spvd/daemon/build"
 )
 
-// progress reads and writes the files of a run over many, and keeps the user informed.
+// progress keeps the user informed of a run over many files.
 type progress struct {
 	began time.Time
 
 	mu                  sync.Mutex
 	bar                 *progressbar.ProgressBar // Nil unless standard error is a terminal.
+	faults              faults
+	hinted              bool
 	files, hits, failed int
 	before, after       uint64
+	slowest             []timing
 }
 
-// newProgress starts a run of so many jobs, which has already met the given errors.
-func newProgress(jobs int, errs []error) *progress {
+type timing struct {
+	name string
+	took time.Duration
+}
+
+// newProgress starts a run of so many results.
+func newProgress(results int) *progress {
 	p := &progress{began: time.Now()}
-	for _, err := range errs {
-		p.fail(err)
-	}
-	if jobs+len(errs) == 0 {
-		p.warn("found no *.spv file; spvd takes compiled modules, not shader source")
-	}
-	if jobs > 0 && term.IsTerminal(int(os.Stderr.Fd())) {
-		p.bar = progressbar.NewOptions(jobs,
+	if results > 0 && term.IsTerminal(int(os.Stderr.Fd())) {
+		p.bar = progressbar.NewOptions(results,
 			progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowCount(),
 			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
 	}
 	return p
 }
 
-// read adds the source of j to buffer and returns it. If it cannot, j is finished.
-func (p *progress) read(buffer *bytes.Buffer, j job) ([]byte, bool) {
-	module, err := cli.ReadModuleInto(buffer, j.source)
-	if err != nil {
-		p.fail(err)
+// begin reports what was met while the sources were sought.
+func (p *progress) begin(failures []client.Failure, hint string) {
+	for _, failure := range failures {
+		p.faults.fail(failure)
 	}
-	return module, err == nil
+	if p.failed, p.hinted = len(failures), hint != ""; p.hinted {
+		p.warn(hint)
+	}
 }
 
-// finish writes the result of j, whose source had the given size, or reports why there is none.
-func (p *progress) finish(j job, size int, result *client.Result, err error) {
-	if err != nil {
-		p.fail(cli.FileError(j.source, err))
-		return
-	}
-	for _, warning := range result.Warnings {
-		p.warn(j.source + ": " + warning)
-	}
-	if err := writeInFolder(j.output, result.Module); err != nil {
-		p.fail(err)
-		return
-	}
+func (p *progress) finish(r *build.Result) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	p.files++
-	if result.Cache != client.Miss {
-		p.hits++
-	}
-	p.before += uint64(size)
-	p.after += uint64(len(result.Module))
-	p.advance()
-}
-
-func writeInFolder(path string, data []byte) error {
-	err := cli.WriteFile(path, data)
-	if !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return cli.FileError(path, err)
-	}
-	return cli.WriteFile(path, data)
-}
-
-func (p *progress) fail(err error) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.print(err.Error())
-	p.failed++
-	p.advance()
-}
-
-func (p *progress) warn(message string) {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	p.print("warning: " + message)
-}
-
-func (p *progress) print(message string) {
-	if p.bar != nil {
+	defer p.advance()
+	if p.bar != nil && (r.Err != nil || len(r.Warnings)+len(r.Diagnostics)+len(r.Report) > 0) {
 		_ = p.bar.Clear()
 	}
-	cli.Printf(os.Stderr, "spvd: %s", message)
+	if r.Report != "" {
+		_, _ = os.Stderr.WriteString(r.Report)
+	}
+	if r.Err != nil {
+		p.failed++
+		p.faults.fail(failureOf(r))
+		return
+	}
+	p.faults.show(r.Diagnostics, "")
+	for _, warning := range r.Warnings {
+		cli.Printf(os.Stderr, "spvd: warning: %s: %s", resultName(r.Source, r.Variant), warning)
+	}
+	p.files++
+	p.before += uint64(r.SizeBefore)
+	p.after += uint64(len(r.Module))
+	if r.Hit {
+		p.hits++
+	} else if r.Compiled || r.Took >= 100*time.Millisecond { // Most modules are too quick to be of interest.
+		p.slowest = append(p.slowest, timing{resultName(r.Source, r.Variant), r.Took})
+	}
 }
 
 func (p *progress) advance() {
@@ -117,8 +93,30 @@ func (p *progress) advance() {
 	}
 }
 
-// summarize prints the last line of the run, and fails if any part of the run did.
+func (p *progress) warn(message string) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.bar != nil {
+		_ = p.bar.Clear()
+	}
+	cli.Printf(os.Stderr, "spvd: warning: %s", message)
+}
+
+// summarize prints the last lines of the run, and fails if any part of the run did.
 func (p *progress) summarize(throughCache bool) error {
+	if p.hinted {
+		return nil
+	} else if p.files+p.failed == 0 {
+		p.warn("found no *.spv file, and no shader source")
+	}
+	if p.files > 1 && len(p.slowest) > 0 {
+		slices.SortFunc(p.slowest, func(a, b timing) int { return cmp.Compare(b.took, a.took) })
+		var names []string
+		for _, t := range p.slowest[:min(3, len(p.slowest))] {
+			names = append(names, fmt.Sprintf("%s %v", t.name, t.took.Round(time.Millisecond)))
+		}
+		cli.Printf(os.Stderr, "slowest: %s", strings.Join(names, ", "))
+	}
 	line := english.Plural(p.files, "file", "")
 	if throughCache {
 		line += ", " + english.Plural(p.hits, "hit", "")

@@ -11,11 +11,13 @@ import (
 
 func getCommand() *cobra.Command {
 	var out, variant string
+	var defines []string
 	cmd := &cobra.Command{
-		Use:   "get PATH -o OUT",
+		Use:   "get PATH [-DNAME=VALUE ...] -o OUT",
 		Short: "Write the current result for a watched file",
 		Long: `Write the result for the watched file PATH, as that is now, to OUT.
-If the file is broken, write its last good result with a warning.`,
+If the file is broken, write its last good result with a warning. A permutation
+that the project does not list is compiled on demand, and followed from then on.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, arguments []string) error {
 			if out == "" {
@@ -25,7 +27,7 @@ If the file is broken, write its last good result with a warning.`,
 			if err != nil {
 				return err
 			}
-			result, err := daemon.Get(cmd.Context(), arguments[0], variant)
+			result, err := daemon.Get(cmd.Context(), arguments[0], variant, defines...)
 			if err != nil {
 				return err
 			}
@@ -36,6 +38,7 @@ If the file is broken, write its last good result with a warning.`,
 		},
 	}
 	cmd.Flags().StringVarP(&out, "out", "o", "", "write the result to `OUT`")
+	cmd.Flags().StringArrayVarP(&defines, "define", "D", nil, "get the permutation with the macro `NAME=VALUE`")
 	cmd.Flags().StringVar(&variant, "variant", "", "get the project's variant `NAME`")
 	return cmd
 }
@@ -56,9 +59,9 @@ or for all watches. Files that have no current result are listed, and the exit c
 			if err != nil {
 				return err
 			}
+			var printer faults
 			for _, failure := range summary.Failures {
-				failure.Path = nearby(failure.Path)
-				cli.Printf(os.Stderr, "spvd: %v", failure)
+				printer.fail(failure)
 				err = errReported
 			}
 			return err

@@ -51,8 +51,6 @@ func (s *site) read(path string) []byte {
 	return data
 }
 
-func (s *site) path(name string) string { return filepath.Join(s.work, name) }
-
 func (s *site) module(folder string, i int) string {
 	return filepath.Join(s.work, folder, fmt.Sprintf("%d.spv", i))
 }

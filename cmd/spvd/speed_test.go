@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/daemon/build"
 	"github.com/spvd/spvd/store"
 )
 
@@ -31,13 +32,14 @@ func benchmarkSite(b *testing.B) (*site, string) {
 
 // moduleNear returns the path of the module whose size is closest to size.
 func (s *site) moduleNear(folder string, size int64) string {
-	distance := func(j job) int64 {
-		info, err := os.Stat(j.source)
+	distance := func(path string) int64 {
+		info, err := os.Stat(path)
 		s.must(err)
 		return max(info.Size()-size, size-info.Size())
 	}
-	jobs, _ := findModules(folder, "")
-	return slices.MinFunc(jobs, func(a, b job) int { return int(distance(a) - distance(b)) }).source
+	modules, err := build.Modules(folder)
+	s.must(err)
+	return slices.MinFunc(modules, func(a, b string) int { return int(distance(a) - distance(b)) })
 }
 
 // timings collects the times of one thing that is done in turn with others.

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/signal"
-	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -22,17 +22,19 @@ import (
 func watchCommand() *cobra.Command {
 	var watch client.Watch
 	cmd := &cobra.Command{
-		Use:   "watch [SRC [--out DST]] [--detach] [-- FLAGS]",
+		Use:   "watch [SRC [--out DST] [--compile 'TOOL OPTIONS']] [--detach] [-- FLAGS]",
 		Short: "Keep the cache and a mirror up to date with a tree",
 		Long: `Optimize every *.spv below SRC, and again whenever it changes. Results go to the
-cache, and to the same place below DST. FLAGS are those of "spvd opt", and default
-to -O. With no SRC, the nearest spvd.toml says what to watch.
+cache, and to the same place below DST. With --compile, the sources are the shaders
+that TOOL knows by their ending, and their includes are watched too. FLAGS are those
+of "spvd opt", and default to -O. With no SRC, the nearest spvd.toml says what to watch.
 
 It prints each change until it is interrupted. With --detach it returns after the
 first scan, and the watch lasts, also across restarts, until "spvd unwatch".`,
-		Example: "  spvd watch shaders --out optimized --detach -- -Os",
+		Example: `  spvd watch shaders --out built --compile 'glslc -I include'
+  spvd watch modules --out optimized --detach -- -Os`,
 		RunE: func(cmd *cobra.Command, arguments []string) (err error) {
-			if len(arguments) == 0 && watch.Out == "" && !watch.Poll {
+			if len(arguments) == 0 && watch.Out == "" && watch.Compile == nil && !watch.Poll {
 				if watch.Project, err = findProject(); err != nil {
 					return err
 				}
@@ -50,6 +52,7 @@ first scan, and the watch lasts, also across restarts, until "spvd unwatch".`,
 		},
 	}
 	cmd.Flags().StringVarP(&watch.Out, "out", "o", "", "mirror the results in the folder `DST`")
+	compileFlag(cmd, &watch.Compile)
 	cmd.Flags().BoolVarP(&watch.Detach, "detach", "d", false, "return after the first scan, and leave the watch with the daemon")
 	cmd.Flags().BoolVar(&watch.Poll, "poll", false, "look for changes, where the file system gives no events")
 	return cmd
@@ -63,6 +66,7 @@ func runWatch(cmd *cobra.Command, watch client.Watch) error {
 	ctx, stop := untilInterrupted(cmd)
 	defer stop()
 	var scan *progress // Nil outside a first scan. There is another if the daemon dies.
+	var changes changePrinter
 	began := time.Now()
 	for update, err := range daemon.Watch(ctx, watch) {
 		switch {
@@ -74,7 +78,7 @@ func runWatch(cmd *cobra.Command, watch client.Watch) error {
 			return err
 		case update.Progress != nil:
 			if scan == nil {
-				scan = newProgress(max(1, update.Progress.Total), nil)
+				scan = newProgress(max(1, update.Progress.Total))
 			}
 			scan.show(*update.Progress)
 		case update.Summary != nil:
@@ -83,7 +87,7 @@ func runWatch(cmd *cobra.Command, watch client.Watch) error {
 			}
 			scan = nil
 		case update.Event != nil:
-			printChange(*update.Event)
+			changes.print(*update.Event)
 		case update.Ended != "" && watch.Detach:
 			return fmt.Errorf("the first scan was cut short: %s", update.Ended)
 		case update.Ended != "":
@@ -113,38 +117,35 @@ func summarizeScan(shown *progress, began time.Time, summary *client.Summary) er
 	for _, warning := range summary.Warnings {
 		p.warn(warning)
 	}
-	for _, failure := range summary.Failures {
-		failure.Path = nearby(failure.Path)
-		p.fail(errors.New(failure.String()))
-	}
+	p.begin(summary.Failures, summary.Hint)
 	return p.summarize(true)
 }
 
-func printChange(event client.Event) {
-	name := nearby(event.Source())
+// changePrinter prints the events of a watch.
+type changePrinter struct {
+	faults
+	last time.Time
+}
+
+func (c *changePrinter) print(event client.Event) {
+	const burst = 2 * time.Second // After such a pause, a fault is news again.
+	if time.Since(c.last) > burst {
+		c.faults = faults{}
+	}
+	c.last = time.Now()
 	switch event.Type {
 	case client.Failed:
-		cli.Printf(os.Stderr, "spvd: %v", client.Failure{Path: name, Variant: event.Variant, Line: event.Line, Error: event.Error})
+		c.fail(client.Failure{Path: event.Source(), Variant: event.Variant, Line: event.Line, Error: event.Error, Diagnostics: event.Diagnostics})
 	case client.Resync:
 		cli.Printf(os.Stderr, "spvd: warning: too many changes to print them all")
 	default:
-		if event.Variant != "" {
-			name += " (" + event.Variant + ")"
-		}
+		c.show(event.Diagnostics, "")
+		name := resultName(event.Source(), event.Variant)
 		if event.InterfaceChanged {
 			name += ": " + strings.Join(event.Changes, "; ")
 		}
 		cli.Printf(os.Stdout, "%s %s", event.Type, name)
 	}
-}
-
-// nearby shortens an absolute path that lies below the working folder.
-func nearby(path string) string {
-	folder, _ := os.Getwd()
-	if name, err := filepath.Rel(folder, path); err == nil && filepath.IsLocal(name) {
-		return name
-	}
-	return path
 }
 
 func unwatchCommand() *cobra.Command {
@@ -176,7 +177,11 @@ func describeWatch(watch client.WatchStatus) string {
 	if watch.Out != "" {
 		line += " -> " + watch.Out
 	}
-	facts := []string{cmp.Or(watch.Project, strings.Join(watch.Flags, " ")), english.Plural(watch.Files, "file", "")}
+	var separator []string
+	if len(watch.Compile) > 0 && len(watch.Flags) > 0 {
+		separator = []string{"--"}
+	}
+	facts := []string{cmp.Or(watch.Project, strings.Join(slices.Concat(watch.Compile, separator, watch.Flags), " ")), english.Plural(watch.Files, "file", "")}
 	for _, fact := range []struct {
 		holds bool
 		text  string

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	encoding "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -148,7 +149,7 @@ func readFlagFile(path string) ([]word, error) {
 		for line = strings.TrimSpace(line); line != "" && line[0] != '#'; line = strings.TrimSpace(line) {
 			next := word{origin: origin}
 			var closed bool
-			if next.text, line, closed = cutWord(line); !closed {
+			if next.text, line, closed = cutWord(line, "#"); !closed {
 				return nil, next.errorf("a quote is not closed")
 			}
 			words = append(words, next)
@@ -157,20 +158,35 @@ func readFlagFile(path string) ([]word, error) {
 	return words, nil
 }
 
-func cutWord(line string) (first, rest string, closed bool) {
+// Words splits a command at white space. Quotes keep a word's spaces, and no other sign is special.
+func Words(line string) (words []string, err error) {
+	for line = strings.TrimSpace(line); line != ""; line = strings.TrimSpace(line) {
+		word, rest, closed := cutWord(line, "")
+		if !closed {
+			return nil, errors.New("a quote is not closed")
+		}
+		words, line = append(words, word), rest
+	}
+	return words, nil
+}
+
+// cutWord ends a word at white space, or at one of the signs in enders.
+func cutWord(line, enders string) (first, rest string, closed bool) {
 	var text strings.Builder
 	var quote rune
-	for i, r := range line {
+	for len(line) > 0 {
+		r, size := utf8.DecodeRuneInString(line)
 		switch {
-		case quote == 0 && (unicode.IsSpace(r) || r == '#'):
-			return text.String(), line[i:], true
+		case quote == 0 && (unicode.IsSpace(r) || strings.ContainsRune(enders, r)):
+			return text.String(), line, true
 		case quote == 0 && (r == '"' || r == '\''):
 			quote = r
 		case quote != 0 && r == quote:
 			quote = 0
 		default:
-			text.WriteRune(r)
+			text.WriteString(line[:size])
 		}
+		line = line[size:]
 	}
 	return text.String(), "", quote == 0
 }

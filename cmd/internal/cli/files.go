@@ -28,18 +28,15 @@ func FileError(name string, err error) error { return fmt.Errorf("%s: %w", name,
 
 // ReadModule reads the file at path, or standard input for "-", unless it is
 // too large to be a module. An error names the file.
-func ReadModule(path string) ([]byte, error) { return ReadModuleInto(new(bytes.Buffer), path) }
-
-// ReadModuleInto is ReadModule with the module's room taken from the end of buffer.
-func ReadModuleInto(buffer *bytes.Buffer, path string) ([]byte, error) {
-	module, err := readModule(buffer, path)
+func ReadModule(path string) ([]byte, error) {
+	module, err := readModule(path)
 	if err != nil {
 		return nil, FileError(InputName(path), err)
 	}
 	return module, nil
 }
 
-func readModule(buffer *bytes.Buffer, path string) (_ []byte, err error) {
+func readModule(path string) (_ []byte, err error) {
 	file := os.Stdin
 	if path != "-" {
 		if file, err = os.Open(path); err != nil {
@@ -53,14 +50,13 @@ func readModule(buffer *bytes.Buffer, path string) (_ []byte, err error) {
 	} else if info.Size() > maxModuleSize {
 		return nil, errTooLarge
 	}
-	start := buffer.Len()
-	buffer.Grow(int(info.Size()) + bytes.MinRead)
+	buffer := bytes.NewBuffer(make([]byte, 0, info.Size()+bytes.MinRead))
 	if size, err := buffer.ReadFrom(io.LimitReader(file, maxModuleSize+1)); err != nil {
 		return nil, err
 	} else if size > maxModuleSize {
 		return nil, errTooLarge
 	}
-	return buffer.Bytes()[start:], nil
+	return buffer.Bytes(), nil
 }
 
 // WriteFile writes data to path, or to standard output for "-". An error names the file.

@@ -2,50 +2,67 @@ package mirror
 
 import (
 	"context"
+	"crypto/sha256"
 	"encoding/binary"
 	"io/fs"
 	"log/slog"
 	"maps"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/client/files"
+	"github.com/spvd/spvd/client/files/systest"
+	"github.com/spvd/spvd/daemon/internal/engine"
 	"github.com/spvd/spvd/daemon/internal/project"
+	"github.com/spvd/spvd/daemon/internal/publish"
+	"github.com/spvd/spvd/daemon/internal/state"
 	"github.com/spvd/spvd/store"
 )
 
 const patience = 30 * time.Second
+
+var discard = slog.New(slog.DiscardHandler)
 
 // fixture is a mirror of real folders. Its optimizer only clears the header's
 // last word, so that a test can tell which source an output was made of.
 type fixture struct {
 	*testing.T
 	*Mirror
-	src, out, ledgerPath string
-	poll                 bool
-	delays               delays
-	before               func(context.Context, Request) // Runs in each call of the optimizer.
+	src, out string
+	state    *state.State
+	command  []string // If it is set, the sources are texts for compileToy.
+	poll     bool
+	delays   delays
+	before   func(context.Context, engine.Caller, []byte) // Runs in each call of the optimizer.
+	outage   atomic.Bool                                  // Makes the optimizer time out.
 
-	lock   sync.Mutex
-	cache  map[store.Key][]byte
-	events []client.Event
+	lock     sync.Mutex
+	cache    map[store.Key][]byte
+	events   []client.Event
+	gate     chan struct{} // If it is set, each compile waits for it.
+	compiled []string      // The sources and defines, in the order in which they were compiled.
 }
 
 func newFixture(t *testing.T) *fixture {
 	t.Parallel()
-	dir := project.Resolve(t.TempDir())
+	dir := files.Real(t.TempDir())
 	f := &fixture{
-		T: t, src: filepath.Join(dir, "tree", "src"), out: filepath.Join(dir, "out"), ledgerPath: filepath.Join(dir, "ledger"),
-		delays: delays{failure: 20 * time.Millisecond, removal: 10 * time.Millisecond},
+		T: t, src: filepath.Join(dir, "tree", "src"), out: filepath.Join(dir, "out"),
+		delays: delays{module: 20 * time.Millisecond, compile: 20 * time.Millisecond, removal: 10 * time.Millisecond},
 		cache:  map[store.Key][]byte{},
 	}
 	f.must(os.MkdirAll(f.src, 0o777))
+	var err error
+	f.state, err = state.Open(t.TempDir(), discard)
+	f.must(err)
+	t.Cleanup(func() { f.must(f.state.Close()) })
 	return f
 }
 
@@ -57,9 +74,11 @@ func (f *fixture) must(err error) {
 }
 
 func (f *fixture) begin() {
-	root, err := project.Plain(f.src, f.out, project.DefaultFlags, f.poll)
+	p, err := project.Plain(project.Folder{Path: f.src, Out: f.out, Compile: f.command, Dir: f.src, Poll: f.poll})
 	f.must(err)
-	f.Mirror = start(root, f.ledgerPath, Services{
+	f.Mirror = start(p.Roots[0], publish.OpenLedger(f.state, f.src, f.out, discard), Services{
+		Compile:  f.compileToy,
+		Guard:    p.NewGuard(nil),
 		Optimize: f.optimize,
 		Recall: func(key store.Key) ([]byte, bool) {
 			f.lock.Lock()
@@ -72,20 +91,23 @@ func (f *fixture) begin() {
 			f.events = append(f.events, event)
 		},
 		Workers: 2,
-		Log:     slog.New(slog.DiscardHandler),
+		Log:     discard,
 	}, f.delays)
 	f.Cleanup(f.Close)
 }
 
-func (f *fixture) optimize(ctx context.Context, r Request) (Result, error) {
+func (f *fixture) optimize(ctx context.Context, who engine.Caller, module []byte, _ []string) (engine.Result, error) {
 	if f.before != nil {
-		f.before(ctx, r)
+		f.before(ctx, who, module)
 	}
-	result := Result{Module: slices.Clone(r.Module), Key: store.NewKey("", "", r.Module)}
-	clear(result.Module[16:20])
+	if f.outage.Load() {
+		return engine.Result{}, engine.ErrTimeout
+	}
+	result := engine.Result{Output: engine.Output{Data: slices.Clone(module)}, Key: sha256.Sum256(module)}
+	clear(result.Data[16:20])
 	f.lock.Lock()
 	defer f.lock.Unlock()
-	f.cache[result.Key] = result.Module
+	f.cache[result.Key] = result.Data
 	return result, ctx.Err()
 }
 
@@ -118,10 +140,7 @@ func (f *fixture) rename(from, to string) {
 
 func (f *fixture) link(target, name string) {
 	f.Helper()
-	if runtime.GOOS == "windows" {
-		f.Skip("links need a privilege")
-	}
-	f.must(os.Symlink(target, f.path(name)))
+	systest.Symlink(f.T, target, f.path(name))
 }
 
 func (f *fixture) sync() client.Summary {
@@ -194,7 +213,15 @@ func (f *fixture) checkEvents(want ...string) []client.Event {
 // lookAt makes the mirror look at a file now.
 func (f *fixture) lookAt(name string) {
 	f.mu.Lock()
-	done := f.hurry(f.file(name))
+	done := f.hurry(f.source(name)[""])
 	f.mu.Unlock()
 	<-done
+}
+
+// get returns the serial of a result, and why it is stale.
+func (f *fixture) get(name string, defines ...string) (serial uint32, stale string) {
+	f.Helper()
+	result, err := f.Get(f.Context(), name, "", defines)
+	f.must(err)
+	return serialOf(result.Module), result.Stale
 }

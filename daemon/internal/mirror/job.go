@@ -3,215 +3,202 @@ package mirror
 import (
 	"context"
 	"errors"
-	"io/fs"
-	"os"
 	"slices"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/daemon/internal/compile"
+	"github.com/spvd/spvd/daemon/internal/engine"
 	"github.com/spvd/spvd/daemon/internal/project"
+	"github.com/spvd/spvd/daemon/internal/shader"
 	"github.com/spvd/spvd/opt"
+	"github.com/spvd/spvd/store"
 )
-
-// delays say how long bad news waits, because tools pass through such states as they
-// write: CMake even unlinks the file. A whole module is published at once.
-type delays struct{ failure, removal time.Duration }
-
-var defaultDelays = delays{failure: time.Second, removal: 250 * time.Millisecond}
 
 // observation is what a job found.
 type observation struct {
-	stamp   stamp
-	trusted bool   // While the stamp stays the same, another job would find the same.
-	sum     uint64 // Of the source's bytes.
+	inputs   []use     // The source first.
+	done     bool      // The rest is what these inputs give.
+	deadline time.Time // When to look again, at a save under way or at bad news that is held back. Otherwise zero.
 
-	missing   bool
-	failures  []failure
-	deadline  time.Time // When to believe that it is missing or broken; zero once that is announced.
-	announced bool      // Subscribers may know of the file.
+	missing    bool
+	failure    *failure
+	unfinished bool // The file system refused to read, write or delete, so each scan tries again.
 
+	key               store.Key // Of the result, which there may be even if its output has failed.
+	sum               uint64
+	diagnostics       []client.Diagnostic
 	warnings          []string
 	hit               bool
 	bytesIn, bytesOut int64
 }
 
-type failure struct {
-	variant, cause string
-	transient      bool // It came from the file system, so the same bytes may yet succeed.
+// use is an input as a job saw it.
+type use struct {
+	input *input
+	view
 }
+
+type failure struct {
+	cause   string
+	certain bool // The same inputs will fail again.
+	told    bool
+}
+
+func (f *failure) mayPass() bool { return f != nil && !f.certain }
 
 func (o *observation) unsettled() bool { return !o.deadline.IsZero() }
 
-func (o *observation) transient() bool {
-	return slices.ContainsFunc(o.failures, func(f failure) bool { return f.transient })
+// final tells whether a job has run to its end, and nothing is in doubt.
+func (o *observation) final() bool { return (o.done || o.missing) && !o.unsettled() }
+
+func (o *observation) hasResult() bool { return o.key != store.Key{} }
+
+// doubt returns the time until which some input may be in the middle of a save, or zero.
+func (o *observation) doubt() (until time.Time) {
+	for _, u := range o.inputs {
+		until = later(until, u.doubt)
+	}
+	return until
 }
 
-// job is one look at one source. No two jobs for a source run at the same time.
+// job is one look at one target. No two jobs for a target run at the same time.
 type job struct {
 	*Mirror
-	name   string
-	urgent bool
+	project.Target
+	entry    *target
+	priority engine.Priority
+	asked    bool // To try again what may have failed by chance.
+	awaited  bool
 }
 
-// run makes the results match the source, and returns what it found.
+// run makes the result match its inputs, and returns what it found.
 func (j job) run(ctx context.Context, before observation) observation {
-	source, err := j.readSource(j.name)
+	if j.Variant == nil {
+		return j.withdraw()
+	}
+	source, module := j.see(j.Source())
+	problem := j.Target.Root.Look(j.Name)
+	if errors.Is(problem, project.ErrNoSource) {
+		if _, told := j.Ledger.Find(j.entry.name); told && time.Since(source.since) < j.delays.removal {
+			return observation{inputs: []use{source}, missing: true, deadline: source.since.Add(j.delays.removal)}
+		}
+		return j.withdraw()
+	} else if problem == nil && source.problem != "" {
+		problem = errors.New(source.problem)
+	}
+
+	now := before
+	now.inputs = []use{source}
+	for _, u := range before.inputs[min(1, len(before.inputs)):] {
+		include, _ := j.see(u.input.path)
+		now.inputs = append(now.inputs, include)
+	}
+	same := before.done && slices.EqualFunc(before.inputs, now.inputs, func(a, b use) bool { return a.content == b.content })
+	switch doubt := now.doubt(); {
+	case !doubt.IsZero():
+		now.done, now.missing, now.deadline = same, false, doubt
+		return now
+	case problem != nil:
+		now = observation{inputs: now.inputs, done: true, failure: &failure{cause: problem.Error()}, unfinished: true}
+	case !same || j.asked && before.failure.mayPass() || !j.restore(&now):
+		if now = j.update(ctx, now.inputs, module); !now.done {
+			return now
+		}
+	}
+	if same && now.failure != nil && before.failure != nil && now.failure.cause == before.failure.cause {
+		now.failure = before.failure
+	}
+	return j.report(now)
+}
+
+func (j job) see(path string) (use, []byte) {
+	in := j.use(j.entry, path, j.Compiled())
+	seen, data := j.look(in, j.entry)
+	return use{in, seen}, data
+}
+
+// restore writes the result of unchanged inputs again, if its output is gone or has failed.
+// It returns false if there is more to do than that.
+func (j job) restore(seen *observation) bool {
 	switch {
-	case errors.Is(err, errNoSource):
-		return j.runMissing(before)
-	case errors.Is(err, errChanging):
-		before.trusted, before.deadline = false, time.Now().Add(j.delays.removal)
-		return before
+	case !seen.hasResult():
+		return !seen.unfinished
+	case !seen.unfinished && (j.OutputName() == "" || exists(j.Output())):
+		return true
 	}
-
-	now := observation{sum: xxhash.Sum64(source.bytes), announced: before.announced}
-	same := now.sum == before.sum && !before.missing
-	if same && err == nil && !before.transient() && (len(before.failures) > 0 || j.outputsExist(j.name)) {
-		now = before
-	} else if j.update(ctx, source.bytes, err, &now); ctx.Err() != nil {
-		// Some variants may be new, so the next job must not take the old bytes as done.
-		return observation{announced: now.announced}
+	module, ok := j.services.Recall(seen.key)
+	if ok {
+		j.publish(seen, module)
 	}
-	now.stamp, now.trusted = source.stamp, source.trusted && !now.transient()
-
-	switch {
-	case len(now.failures) == 0:
-		now.deadline = time.Time{}
-	case !same || !slices.Equal(now.failures, before.failures):
-		now.deadline = time.Now().Add(j.delays.failure)
-	case time.Now().Before(before.deadline):
-		now.deadline = before.deadline
-	case before.unsettled():
-		now.deadline, now.announced = time.Time{}, true
-		for _, f := range now.failures {
-			j.services.Log.Warn("no result", "file", j.Root.Source(j.name), "variant", f.variant, "cause", f.cause)
-			j.announce(client.Event{Type: client.Failed, Variant: f.variant, Error: f.cause})
-		}
-	}
-	return now
+	return ok
 }
 
-func (j job) runMissing(before observation) observation {
-	records := j.ledger.of(j.name)
-	switch {
-	case len(records) == 0 && !before.announced:
-		return observation{missing: true}
-	case !before.missing:
-		return observation{missing: true, announced: true, deadline: time.Now().Add(j.delays.removal)}
-	case time.Now().Before(before.deadline):
-		return before
+// update makes and publishes the result. What it returns is not done if the inputs have changed meanwhile.
+func (j job) update(ctx context.Context, inputs []use, source []byte) observation {
+	seen := observation{inputs: inputs}
+	module, read, err := j.make(ctx, source, &seen)
+	if ctx.Err() != nil {
+		return observation{inputs: inputs}
 	}
-	for _, record := range records {
-		j.withdraw(record)
-	}
-	if len(records) == 0 {
-		j.announce(client.Event{Type: client.Removed})
-	}
-	return observation{missing: true}
-}
-
-// update publishes each variant of module, and notes in seen how that went.
-func (j job) update(ctx context.Context, module []byte, readErr error, seen *observation) {
-	variants := j.Root.Variants(j.name)
-	for _, record := range j.ledger.of(j.name) {
-		if !slices.ContainsFunc(variants, func(v project.Variant) bool { return v.Name == record.variant }) {
-			j.withdraw(record)
+	if j.Compiled() && len(read) > 0 {
+		var overtaken bool
+		seen.inputs, overtaken = j.confirm(inputs[0], read)
+		// Whoever waits for this job may have a result that is newer than their call, but no failure that has passed.
+		if doubt := seen.doubt(); !doubt.IsZero() || overtaken && (!j.awaited || err != nil) {
+			return observation{inputs: seen.inputs, deadline: later(doubt, time.Now().Add(time.Millisecond))}
 		}
 	}
-	unfit := readErr
-	if unfit == nil {
-		unfit = j.Root.Conflict(j.name)
+	if seen.done = true; err != nil {
+		seen.failure = &failure{cause: err.Error(), certain: errors.Is(err, shader.ErrRefused)}
+	} else {
+		j.publish(&seen, module)
 	}
-	if unfit == nil {
-		unfit = opt.Complete(module)
-	}
-	seen.hit = true
-	for _, variant := range variants {
-		var result Result
-		err, transient := unfit, readErr != nil
-		if err == nil {
-			result, err = j.services.Optimize(ctx, Request{j.Root.Source(j.name), module, variant, j.urgent})
-		}
-		if ctx.Err() != nil {
-			return
-		}
-		if err == nil {
-			err, transient = j.publish(variant.Name, result), true
-		}
-		if err != nil {
-			seen.hit = false
-			seen.failures = append(seen.failures, failure{variant.Name, err.Error(), transient})
-			continue
-		}
-		seen.announced, seen.hit = true, seen.hit && result.Hit
-		seen.warnings = append(seen.warnings, result.Warnings...)
-		seen.bytesIn += int64(len(module))
-		seen.bytesOut += int64(len(result.Module))
-	}
+	return seen
 }
 
-// publish makes result fetchable, and then announces it if it is new.
-func (j job) publish(variant string, result Result) error {
-	now := record{j.name, variant, xxhash.Sum64(result.Module), result.Key}
-	before, known := j.ledger.find(j.name, variant)
-	var previous []byte
-	if known && before.sum != now.sum {
-		previous, _ = j.recall(before) // While the mirror still has it.
+// make takes a source through its steps, and notes in seen what came of them.
+// It also returns the files that a compiler has read or sought.
+func (j job) make(ctx context.Context, module []byte, seen *observation) (_ []byte, read []compile.Input, err error) {
+	who := engine.Caller{Path: j.Source(), Output: j.Output(), Priority: j.priority}
+	compiled := &shader.Result{Module: module, Cached: true}
+	if j.Compiled() {
+		compiled, err = j.services.Compile(ctx, who, j.Job())
+	} else {
+		err = opt.Complete(module)
 	}
-	if err := j.writeOutput(now, result.Module); err != nil {
-		return err
+	if seen.diagnostics = compiled.Diagnostics; err != nil {
+		return nil, compiled.Inputs, err
 	}
-	if now != before {
-		j.ledger.put(now)
-	}
-	if known && before.sum == now.sum {
-		return nil
-	}
-	changes := []string{"first result"}
-	if known {
-		changes = interfaceChanges(previous, result.Module)
-	}
-	j.announce(client.Event{Type: client.Updated, Variant: variant, Output: j.outputPath(now), InterfaceChanged: len(changes) > 0, Changes: changes})
-	return nil
-}
-
-func (j job) withdraw(record record) {
-	if err := j.deleteOutput(record); err != nil {
-		j.services.Log.Warn("cannot delete an output", "cause", err)
-	}
-	j.ledger.forget(record)
-	j.announce(client.Event{Type: client.Removed, Variant: record.variant, Output: j.outputPath(record)})
-}
-
-func (j job) announce(event client.Event) {
-	event.Root, event.Path = j.Root.Path, j.name
-	j.services.Announce(event)
-}
-
-// interfaceChanges errs on the side of a change, which costs only a new pipeline layout.
-func interfaceChanges(previous, current []byte) []string {
-	if previous == nil {
-		return []string{"the previous result is no longer at hand to compare with"}
-	}
-	before, err := opt.Reflect(previous)
+	result, err := j.services.Optimize(ctx, who, compiled.Module, j.Flags(compiled.Flags))
 	if err != nil {
-		return []string{"previous result: " + err.Error()}
+		return nil, compiled.Inputs, err
 	}
-	after, err := opt.Reflect(current)
-	if err != nil {
-		return []string{err.Error()}
-	}
-	return before.Changes(after)
+	seen.key, seen.sum, seen.warnings = result.Key, xxhash.Sum64(result.Data), result.Warnings
+	seen.hit = compiled.Cached && result.Outcome != client.Miss
+	seen.bytesIn, seen.bytesOut = int64(len(compiled.Module)), int64(len(result.Data))
+	return result.Data, compiled.Inputs, nil
 }
 
-// cause returns the text of err without the operation and path, for a message that names the file itself.
-func cause(err error) string {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		err = pathErr.Err
-	} else if linkErr, ok := errors.AsType[*os.LinkError](err); ok {
-		err = linkErr.Err
+// confirm makes the target a user of what its compiler read, and tells whether
+// any of that is no longer as it was read. Each use has what was read.
+func (j job) confirm(source use, read []compile.Input) (inputs []use, overtaken bool) {
+	for i, file := range read {
+		if i == 0 {
+			file.Path = source.input.path
+		}
+		u, _ := j.see(file.Path)
+		if was := (content{sum: file.Hash, absent: file.Absent}); u.problem == "" && u.content != was {
+			u.content, overtaken = was, true
+		}
+		inputs = append(inputs, u)
 	}
-	return err.Error()
+	if overtaken {
+		j.mu.Lock()
+		defer j.mu.Unlock()
+		j.enqueue(j.entry, edited)
+	}
+	return inputs, overtaken
 }

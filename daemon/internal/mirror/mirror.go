@@ -1,47 +1,33 @@
-// Package mirror keeps the results for one root up to date with its sources.
+// Package mirror keeps the results for one root up to date: it knows what is dirty, and who depends on what.
 //
 // Nothing is inferred from the kind or order of file events. An event or a scan only
-// queues a file; a job then looks at what is on disk and makes the results match.
+// raises a doubt; a job then looks at what is on disk and makes one result match it.
 package mirror
 
 import (
-	"cmp"
 	"context"
-	"fmt"
 	"log/slog"
 	"path"
-	"slices"
 	"sync"
-	"time"
 
 	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/daemon/internal/engine"
 	"github.com/spvd/spvd/daemon/internal/project"
+	"github.com/spvd/spvd/daemon/internal/publish"
+	"github.com/spvd/spvd/daemon/internal/shader"
 	"github.com/spvd/spvd/daemon/internal/watcher"
 	"github.com/spvd/spvd/store"
 )
 
-// Request asks for one module to be optimized through the cache.
-type Request struct {
-	Path    string
-	Module  []byte
-	Variant project.Variant
-	Urgent  bool // Someone is waiting for this very file.
-}
-
-// Result answers a Request.
-type Result struct {
-	Module   []byte
-	Warnings []string
-	Key      store.Key
-	Hit      bool
-}
-
-// Services is what a mirror needs from the daemon.
+// Services is what a mirror needs from its watch and the daemon.
 type Services struct {
-	Optimize func(context.Context, Request) (Result, error)
-	Recall   func(store.Key) ([]byte, bool) // The module of an earlier Result, if still cached.
+	Compile  func(ctx context.Context, who engine.Caller, job shader.Job) (*shader.Result, error)
+	Optimize func(ctx context.Context, who engine.Caller, module []byte, flags []string) (engine.Result, error)
+	Recall   func(store.Key) ([]byte, bool) // The module of an earlier Optimize, if still cached.
 	Announce func(client.Event)
-	Workers  int // How many requests of a scan may be in flight.
+	Guard    *project.Guard
+	Writer   publish.Writer
+	Workers  int // How many jobs of a scan may run at once.
 	Log      *slog.Logger
 }
 
@@ -50,50 +36,63 @@ var ErrClosed = watcher.ErrStopped
 
 // Mirror is safe for concurrent use.
 type Mirror struct {
-	Root *project.Root
+	Root   *project.Root
+	Ledger *publish.Ledger
 
 	services Services
 	delays   delays
-	ledger   *ledger
 	watcher  *watcher.Watcher
 	ctx      context.Context
 	cancel   context.CancelFunc
 	running  sync.WaitGroup
 
 	mu          sync.Mutex
-	folders     map[string]map[string]*file // The known files, by folder and then by whole name.
-	unreadable  map[string]error            // By folder.
+	folders     map[string]map[string]source // By folder and then by whole name.
+	unreadable  map[string]error             // By folder.
 	scannedOnce bool
-	lanes       [edited + 1]lane // By urgency.
+	queue
+	graph
 }
 
-// Start begins to follow root. The file ledgerPath remembers what was published, for
-// the next mirror of the same folders. Two mirrors must not use it at the same time.
-func Start(root *project.Root, ledgerPath string, services Services) *Mirror {
-	return start(root, ledgerPath, services, defaultDelays)
+// source holds the targets of one file, by their IDs.
+type source map[string]*target
+
+// Start begins to follow root. The ledger has what earlier mirrors of the same folders published.
+func Start(root *project.Root, ledger *publish.Ledger, services Services) *Mirror {
+	return start(root, ledger, services, defaultDelays)
 }
 
-func start(root *project.Root, ledgerPath string, services Services, delays delays) *Mirror {
+func start(root *project.Root, ledger *publish.Ledger, services Services, delays delays) *Mirror {
 	m := &Mirror{
 		Root:       root,
+		Ledger:     ledger,
 		services:   services,
 		delays:     delays,
-		ledger:     openLedger(ledgerPath, services.Log),
-		folders:    map[string]map[string]*file{},
+		folders:    map[string]map[string]source{},
 		unreadable: map[string]error{},
+		graph:      newGraph(),
 	}
 	m.ctx, m.cancel = context.WithCancel(context.Background())
-	for _, name := range m.ledger.sources() {
-		m.file(name) // If it went while no one watched, the first scan will miss it.
+	// If a source went while no one watched, the first scan will miss it.
+	for name, record := range ledger.All() {
+		if m.known(name.Source) == nil {
+			m.source(name.Source)
+		}
+		t := m.target(name)
+		if record.Is(publish.OnDemand) && record.Is(publish.Good) {
+			t.plan, _ = root.Find(name.Source, name.Variant, nil)
+		}
 	}
 	m.watcher = watcher.New(watcher.Options{
 		Root:        root.Path,
 		WantsFile:   root.WantsFile,
 		WantsFolder: root.WantsFolder,
+		Changed:     m.changed,
 		Poll:        root.Poll,
 		Log:         services.Log,
 	}, observer{m})
 	m.running.Go(func() { m.watcher.Run(m.ctx) })
+	m.running.Go(m.inspect)
 	return m
 }
 
@@ -103,147 +102,67 @@ func (m *Mirror) Close() {
 	m.cancel() // Under the lock, so that no job starts after it.
 	m.mu.Unlock()
 	m.running.Wait()
-	m.ledger.close()
+	m.Ledger.Close()
 }
 
-// Sync returns once every write that ended before the call is published or reported as failed.
-func (m *Mirror) Sync(ctx context.Context) error {
-	if err := m.watcher.Rescan(ctx); err != nil {
-		return err
-	}
-	var behind []*file
-	m.mu.Lock()
-	for f := range m.files {
-		if f.busy() || f.seen.unsettled() {
-			behind = append(behind, f)
+// ForgetOnDemand makes sure that a later mirror does not follow the permutations that clients asked this closed one for.
+func (m *Mirror) ForgetOnDemand() {
+	for name, record := range m.Ledger.All() {
+		if record.Is(publish.OnDemand) {
+			m.Ledger.Put(name, publish.Record{})
 		}
 	}
-	done := m.revisit(behind)
-	m.mu.Unlock()
-	if err := m.wait(ctx, done); err != nil {
-		return err
-	}
-	return m.settle(ctx, behind)
+	m.Ledger.Flush()
 }
 
-// settle waits out the doubts that there are now about files. What is
-// still in doubt after that has been written to in the meantime.
-func (m *Mirror) settle(ctx context.Context, files []*file) error {
-	var latest time.Time
-	m.mu.Lock()
-	files = slices.DeleteFunc(files, func(f *file) bool { return !f.seen.unsettled() })
-	for _, f := range files {
-		if f.seen.deadline.After(latest) {
-			latest = f.seen.deadline
-		}
-	}
-	m.mu.Unlock()
+// The methods below need the lock.
 
-	passed, cancel := context.WithDeadline(context.Background(), latest)
-	defer cancel()
-	if err := m.wait(ctx, passed.Done()); err != nil {
-		return err
+// source returns the targets of a file, after adding any that the project lists and that are not there.
+func (m *Mirror) source(name string) source {
+	for _, plan := range m.Root.Targets(name) {
+		m.target(publish.Name{Source: name, Variant: plan.ID}).plan = plan
 	}
-	m.mu.Lock()
-	done := m.revisit(slices.DeleteFunc(files, func(f *file) bool { return !f.seen.unsettled() }))
-	m.mu.Unlock()
-	return m.wait(ctx, done)
+	return m.known(name)
 }
 
-func (m *Mirror) wait(ctx context.Context, done <-chan struct{}) error {
-	select {
-	case <-done:
-	case <-m.ctx.Done():
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-	if m.ctx.Err() != nil {
-		return ErrClosed
-	}
-	return nil
-}
+func (m *Mirror) known(name string) source { return m.folders[path.Dir(name)][name] }
 
-// Status returns the present counts.
-func (m *Mirror) Status() client.WatchStatus {
-	status := client.WatchStatus{Polling: m.watcher.Polling()}
-	status.Root, status.Out, status.Poll = m.Root.Path, m.Root.Out, m.Root.Poll
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for f := range m.files {
-		status.Files++
-		switch {
-		case f.busy() || f.seen.unsettled():
-			status.Waiting++
-		case len(f.seen.failures) > 0:
-			status.Failed++
-		}
-	}
-	return status
-}
-
-// Summarize adds the mirror's files to summary.
-func (m *Mirror) Summarize(summary *client.Summary) {
-	if reason := m.watcher.Polling(); reason != "" && !m.Root.Poll {
-		summary.Warnings = append(summary.Warnings, fmt.Sprintf("%s: polling, because %s", m.Root.Path, reason))
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	for folder, err := range m.unreadable {
-		summary.Failures = append(summary.Failures, client.Failure{Path: m.Root.Source(folder), Error: cause(err)})
-	}
-	for f := range m.files {
-		if f.seen.missing {
-			continue
-		}
-		if len(f.seen.failures) == 0 {
-			summary.Files++
-		}
-		for _, warning := range f.seen.warnings {
-			summary.Warnings = append(summary.Warnings, m.Root.Source(f.name)+": "+warning)
-		}
-		summary.BytesIn += f.seen.bytesIn
-		summary.BytesOut += f.seen.bytesOut
-		if f.seen.hit {
-			summary.Hits++
-		}
-		if f.seen.unsettled() {
-			continue
-		}
-		for _, failure := range f.seen.failures {
-			summary.Failures = append(summary.Failures, client.Failure{Path: m.Root.Source(f.name), Variant: failure.variant, Error: failure.cause})
-		}
-	}
-	slices.SortFunc(summary.Failures, func(a, b client.Failure) int {
-		return cmp.Or(cmp.Compare(a.Path, b.Path), cmp.Compare(a.Variant, b.Variant))
-	})
-}
-
-// file returns the entry for name, which it makes if need be. It needs the lock, as does files.
-func (m *Mirror) file(name string) *file {
-	folder := path.Dir(name)
+// target returns the entry for a result, which it makes if need be.
+func (m *Mirror) target(name publish.Name) *target {
+	folder := path.Dir(name.Source)
 	if m.folders[folder] == nil {
-		m.folders[folder] = map[string]*file{}
+		m.folders[folder] = map[string]source{}
 	}
-	if m.folders[folder][name] == nil {
-		m.folders[folder][name] = &file{name: name}
+	if m.folders[folder][name.Source] == nil {
+		m.folders[folder][name.Source] = source{}
 	}
-	return m.folders[folder][name]
+	targets := m.folders[folder][name.Source]
+	if targets[name.Variant] == nil {
+		targets[name.Variant] = &target{name: name}
+	}
+	return targets[name.Variant]
 }
 
-func (m *Mirror) files(yield func(*file) bool) {
-	for _, files := range m.folders {
-		for _, f := range files {
-			if !yield(f) {
-				return
+func (m *Mirror) targets(yield func(*target) bool) {
+	for _, sources := range m.folders {
+		for _, targets := range sources {
+			for _, t := range targets {
+				if !yield(t) {
+					return
+				}
 			}
 		}
 	}
 }
 
-func (m *Mirror) drop(f *file) {
-	folder := path.Dir(f.name)
-	delete(m.folders[folder], f.name)
-	if len(m.folders[folder]) == 0 {
+func (m *Mirror) drop(t *target) {
+	folder := path.Dir(t.name.Source)
+	sources := m.folders[folder]
+	if delete(sources[t.name.Source], t.name.Variant); len(sources[t.name.Source]) == 0 {
+		delete(sources, t.name.Source)
+	}
+	if len(sources) == 0 {
 		delete(m.folders, folder)
 	}
+	m.keepInputs(t, nil)
 }

@@ -12,11 +12,14 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"github.com/spvd/spvd/daemon/internal/engine"
+	"github.com/spvd/spvd/daemon/internal/project"
 )
 
 func TestPartialWritesAreNeverAnnounced(t *testing.T) {
 	f := newFixture(t)
-	f.delays = delays{time.Hour, time.Hour}
+	f.delays = delays{module: time.Hour, removal: time.Hour}
 	f.write("a.spv", module(1))
 	f.begin()
 	f.checkEvents("updated a.spv")
@@ -54,8 +57,8 @@ func TestBrokenSourceKeepsItsLastGoodResult(t *testing.T) {
 		t.Errorf("got %+v", summary)
 	}
 	f.checkMirror(serials{"a.spv": 1, "b.spv": 3})
-	if got, stale, err := f.Get(t.Context(), "a.spv", ""); err != nil || stale == "" || serialOf(got) != 1 {
-		t.Errorf("Get: stale %q, error %v", stale, err)
+	if got, stale := f.get("a.spv"); stale == "" || got != 1 {
+		t.Errorf("Get: %d, stale %q", got, stale)
 	}
 	f.await("the failure", func() bool { return f.Status().Failed == 1 })
 
@@ -74,7 +77,7 @@ func TestFailureIsAnnouncedOnce(t *testing.T) {
 		t.Error("the event has no cause")
 	}
 	f.checkEvents()
-	if _, _, err := f.Get(t.Context(), "a.spv", ""); err == nil {
+	if _, err := f.Get(t.Context(), "a.spv", "", nil); err == nil {
 		t.Error("Get gave a result")
 	}
 	f.must(os.Remove(f.path("a.spv")))
@@ -130,10 +133,6 @@ func TestChangesWhileNoOneWatched(t *testing.T) {
 	f.must(os.Remove(f.path("replaced.spv")))
 	f.must(os.WriteFile(filepath.Join(f.out, "replaced.spv"), module(6), 0o666))
 	f.must(os.WriteFile(filepath.Join(f.out, "foreign.spv"), module(7), 0o666))
-	ledger, err := os.OpenFile(f.ledgerPath, os.O_WRONLY|os.O_APPEND, 0)
-	f.must(err)
-	_, err = ledger.WriteString(`+ "foreign.spv" "" 12`) // As a crash leaves it.
-	f.must(errors.Join(err, ledger.Close()))
 
 	f.begin()
 	f.checkEvents("updated edited.spv", "removed "+odd, "removed replaced.spv")
@@ -162,6 +161,9 @@ func TestFailedWriteIsAFailureAndIsTriedAgain(t *testing.T) {
 	if event := f.checkEvents("failed a.spv")[0]; !strings.Contains(event.Error, "cannot write "+obstacle) {
 		t.Errorf("got %+v", event)
 	}
+	if got, stale := f.get("a.spv"); got != 1 || stale != "" {
+		t.Errorf("Get: %d, stale %q", got, stale)
+	}
 	f.must(os.Rename(obstacle, f.out+".old"))
 	f.checkEvents("updated a.spv")
 	f.checkMirror(serials{"a.spv": 1})
@@ -189,6 +191,53 @@ func TestSourcesAreNeverOverwritten(t *testing.T) {
 	f.checkMirror(serials{"a.spv": 1, "linked.spv": 3, "src/a.spv": 1, "src/src/a.spv": 2, "src/linked.spv": 3})
 }
 
+func TestOverlapsThatArise(t *testing.T) {
+	f := newFixture(t)
+	f.write("a.spv", module(1))
+	f.write("b.spv", module(2))
+	f.begin()
+	f.checkEvents("updated a.spv", "updated b.spv")
+
+	f.link("../../out/a.spv", "reads-output.spv")
+	f.checkEvents("updated reads-output.spv")
+	f.write("a.spv", module(3))
+	f.link("b.spv", "../../out/c.spv")
+	f.write("c.spv", module(4))
+	f.checkEvents("failed a.spv", "failed c.spv")
+	f.checkMirror(serials{"a.spv": 1, "b.spv": 2, "c.spv": 2, "reads-output.spv": 1})
+
+	f.must(errors.Join(os.Remove(f.path("reads-output.spv")), os.Remove(filepath.Join(f.out, "c.spv"))))
+	f.checkEvents("removed reads-output.spv", "updated a.spv", "updated c.spv")
+	f.checkMirror(serials{"a.spv": 3, "b.spv": 2, "c.spv": 4})
+}
+
+func TestOutputThatCannotBeDeletedGoesLater(t *testing.T) {
+	f := newFixture(t)
+	f.write("a.spv", module(1))
+	f.begin()
+	f.checkEvents("updated a.spv")
+	output := filepath.Join(f.out, "a.spv")
+	f.must(errors.Join(os.Chmod(output, 0o444), os.Remove(f.path("a.spv"))))
+	f.checkEvents("removed a.spv")
+	f.Close()
+	f.begin()
+	f.checkEvents()
+	f.checkMirror(serials{"a.spv": 1})
+	f.must(os.Chmod(output, 0o666))
+	f.checkEvents()
+	f.checkMirror(serials{})
+}
+
+func TestFailureByChanceIsTriedAgainOnRequest(t *testing.T) {
+	f := newFixture(t)
+	f.write("a.spv", module(1))
+	f.outage.Store(true)
+	f.begin()
+	f.checkEvents("failed a.spv")
+	f.outage.Store(false)
+	f.checkEvents("updated a.spv")
+}
+
 func TestLinks(t *testing.T) {
 	f := newFixture(t)
 	f.write("sub/a.spv", module(1))
@@ -198,7 +247,7 @@ func TestLinks(t *testing.T) {
 	f.link("sub", "folder.spv")
 	f.link("../outside.spv", "file.spv")
 	f.begin()
-	f.checkEvents("updated sub/a.spv", "updated file.spv")
+	f.checkEvents("updated sub/a.spv", "updated file.spv", "failed loop.spv")
 
 	f.write("../outside.spv", module(3))
 	f.rename("sub", "../moved")
@@ -216,15 +265,15 @@ func TestGetMakesAnEvictedResultAgain(t *testing.T) {
 	f.lock.Lock()
 	clear(f.cache)
 	f.lock.Unlock()
-	if got, _, err := f.Get(t.Context(), "a.spv", ""); err != nil || serialOf(got) != 1 {
-		t.Errorf("Get: %v", err)
+	if got, _ := f.get("a.spv"); got != 1 {
+		t.Errorf("Get: %d", got)
 	}
 	f.write("a.spv", module(2))
-	if got, _, err := f.Get(t.Context(), "a.spv", ""); err != nil || serialOf(got) != 2 {
-		t.Errorf("Get after a write: %v", err)
+	if got, _ := f.get("a.spv"); got != 2 {
+		t.Errorf("Get after a write: %d", got)
 	}
 	f.must(os.Remove(f.path("a.spv")))
-	if _, _, err := f.Get(t.Context(), "a.spv", ""); !errors.Is(err, ErrNotFound) {
+	if _, err := f.Get(t.Context(), "a.spv", "", nil); !errors.Is(err, project.ErrNoSource) {
 		t.Errorf("Get after a deletion: %v", err)
 	}
 }
@@ -234,8 +283,8 @@ func TestEditOvertakesAScan(t *testing.T) {
 	for i := range 50 {
 		f.write(fmt.Sprintf("%02d.spv", i), module(1))
 	}
-	f.before = func(ctx context.Context, r Request) {
-		if !r.Urgent {
+	f.before = func(ctx context.Context, who engine.Caller, _ []byte) {
+		if who.Priority == engine.Bulk {
 			<-ctx.Done()
 		}
 	}
@@ -252,8 +301,8 @@ func TestEditOvertakesAScan(t *testing.T) {
 func TestLaterWriteSupersedesARunningJob(t *testing.T) {
 	f := newFixture(t)
 	var stuck atomic.Bool
-	f.before = func(ctx context.Context, r Request) {
-		if serialOf(r.Module) == 1 {
+	f.before = func(ctx context.Context, _ engine.Caller, module []byte) {
+		if serialOf(module) == 1 {
 			stuck.Store(true)
 			<-ctx.Done()
 		}
@@ -268,7 +317,7 @@ func TestLaterWriteSupersedesARunningJob(t *testing.T) {
 func TestSyncReturnsWhileAFileNeverRests(t *testing.T) {
 	f := newFixture(t)
 	var serial atomic.Uint32
-	f.before = func(context.Context, Request) {
+	f.before = func(context.Context, engine.Caller, []byte) {
 		_ = os.WriteFile(f.path("a.spv"), module(serial.Add(1)), 0o666)
 	}
 	f.write("a.spv", module(serial.Add(1)))

@@ -2,23 +2,27 @@ package mirror
 
 import (
 	"maps"
+	"os"
 	"time"
+
+	"github.com/spvd/spvd/client/files"
 )
 
-// observer queues the files that the watcher casts doubt on.
+// observer queues the sources that the watcher casts doubt on.
 type observer struct{ *Mirror }
 
 func (m observer) Touched(name string) {
 	m.mu.Lock()
-	defer m.mu.Unlock()
-	f := m.file(name)
-	if f.supersede != nil {
-		f.supersede()
-	}
-	if f.seen.announced {
-		m.enqueue(f, edited)
-	} else {
-		m.enqueue(f, created)
+	defer m.unlockAndDispatch()
+	switch in := m.inputs[m.Root.Source(name)]; {
+	case in == nil:
+		m.enqueueAll(m.source(name), created)
+	case in.absent: // Its targets may have ended, while others still seek it as an include.
+		m.enqueueAll(m.source(name), edited)
+	case in.text:
+		m.suspectLocked(in)
+	default:
+		m.alert(in, nil)
 	}
 }
 
@@ -29,45 +33,74 @@ func (m observer) Listed(folder string, names []string, err error) {
 		m.compare(name)
 	}
 	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.unlockAndDispatch()
 	if err != nil {
 		m.unreadable[folder] = err
 		return
 	}
 	delete(m.unreadable, folder)
-	for name, f := range m.folders[folder] {
+	for name, targets := range m.folders[folder] {
 		if !listed[name] {
-			m.enqueue(f, scanned)
+			m.enqueueAll(targets, scanned)
 		}
 	}
 }
 
-// compare queues a listed file unless it is known not to have changed.
+// compare queues the targets of a listed source, but for those that are known to be current.
 func (m observer) compare(name string) {
-	now, err := stampOf(m.Root.Source(name))
-	intact := m.outputsExist(name)
+	path := m.Root.Source(name)
+	stamp, err := files.StampOf(path)
+	var current []*target
 	m.mu.Lock()
-	defer m.mu.Unlock()
-	switch f := m.file(name); {
-	case f.seen.announced && now != f.seen.stamp:
-		m.enqueue(f, edited)
-	case m.scannedOnce && now.recent(time.Now()) && !f.busy() && f.seen.stamp == (stamp{}): // As in a new folder, which has no watch at first.
-		m.enqueue(f, created)
-	case err != nil || now != f.seen.stamp || !f.seen.trusted || !intact:
-		m.enqueue(f, scanned)
+	in := m.inputs[path]
+	for _, t := range m.source(name) {
+		switch seen := &t.seen; {
+		case in != nil && in.known && stamp != in.stamp:
+			m.enqueue(t, edited)
+		case m.scannedOnce && in == nil && stamp.Recent(time.Now()) && !t.busy(): // As in a new folder, which has no watch at first.
+			m.enqueue(t, created)
+		case err != nil || in == nil || !in.text && !in.trusted || !seen.done || seen.missing || seen.unfinished:
+			m.enqueue(t, scanned)
+		case seen.failure == nil && t.plan.OutputName() != "":
+			current = append(current, t)
+		}
 	}
+	outputs := make([]string, len(current))
+	for i, t := range current {
+		outputs[i] = t.plan.Output()
+	}
+	m.unlockAndDispatch()
+
+	for i, output := range outputs {
+		if !exists(output) {
+			m.mu.Lock()
+			m.enqueue(m.target(current[i].name), scanned)
+			m.unlockAndDispatch()
+		}
+	}
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 func (m observer) Scanned(folders map[string]bool) {
 	m.mu.Lock()
-	defer m.mu.Unlock()
+	defer m.unlockAndDispatch()
 	m.scannedOnce = true
 	maps.DeleteFunc(m.unreadable, func(folder string, _ error) bool { return !folders[folder] })
-	for folder, files := range m.folders {
+	for folder, sources := range m.folders {
 		if !folders[folder] {
-			for _, f := range files {
-				m.enqueue(f, scanned)
+			for _, targets := range sources {
+				m.enqueueAll(targets, scanned)
 			}
 		}
+	}
+}
+
+func (m *Mirror) enqueueAll(targets source, urgency urgency) {
+	for _, t := range targets {
+		m.enqueue(t, urgency)
 	}
 }

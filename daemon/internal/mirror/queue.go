@@ -3,176 +3,214 @@ package mirror
 import (
 	"context"
 	"time"
+
+	"github.com/spvd/spvd/daemon/internal/engine"
+	"github.com/spvd/spvd/daemon/internal/project"
+	"github.com/spvd/spvd/daemon/internal/publish"
 )
 
-// file is the entry for one source. The mirror's lock guards it, and everything in this file needs that lock.
-type file struct {
-	name string
-	seen observation // By the last job that ran to its end.
+// target is the entry for one result. The mirror's lock guards it, and everything in this file needs that lock.
+type target struct {
+	name    publish.Name
+	plan    project.Target // Without a Variant if the settings no longer ask for it.
+	seen    observation    // By the last job.
+	uses    []*input       // Those of seen, and any that the running job has come upon.
+	fetched bool           // A client has it in use.
 
 	queued    bool
 	running   bool
+	asked     bool               // The next job tries again what has failed.
 	urgency   urgency            // While queued.
 	waiters   []*waiter          // For the end of the next job.
+	settlers  []*waiter          // For the end of the next that leaves no doubt.
 	supersede context.CancelFunc // Of the running job, if no one waits for it.
 	timer     *time.Timer        // For seen.deadline.
 }
 
-func (f *file) busy() bool { return f.queued || f.running }
+func (t *target) busy() bool { return t.queued || t.running }
 
-// urgency is why a file is queued.
+// urgency is why a target is queued.
 type urgency uint8
 
 const (
 	scanned urgency = iota
-	created         // A file that has just been made.
-	edited          // A change to a file that subscribers know.
+	created         // Its source has just been made.
+	edited          // A change to a result that subscribers know.
 )
 
-// lane runs a limited number of jobs. Each urgency has one.
+// queue orders the jobs. Each urgency has a lane, which runs a limited number.
 //
-// The lane for scanned files has several jobs and takes the oldest of all queued files, so none
-// starves. The others have one job and take their newest file, so what was just saved overtakes
-// even a burst of events. A file can be in several lanes, and those that come late skip it.
-type lane struct {
-	files []*file
-	jobs  int
+// The lane for scans has several jobs and takes the oldest of all queued targets, so none starves.
+// The others have one job and take their newest target, so what was just saved overtakes even a
+// burst of events. A target can be in several lines, and those that come late skip it.
+type queue struct {
+	lanes [edited + 1]struct {
+		line
+		jobs int
+	}
+	inUse line // Edited targets that a client has fetched. Every lane serves these first.
 }
 
-func (l *lane) push(f *file) {
-	if len(l.files) == 0 || l.files[len(l.files)-1] != f {
-		l.files = append(l.files, f)
+type line []*target
+
+func (l *line) push(t *target) {
+	if len(*l) == 0 || (*l)[len(*l)-1] != t {
+		*l = append(*l, t)
 	}
 }
 
-// pop returns nil if no file is ready.
-func (l *lane) pop(newest bool) (f *file) {
-	for len(l.files) > 0 {
-		if last := len(l.files) - 1; newest {
-			f, l.files = l.files[last], l.files[:last]
+// pop returns nil if no target is ready.
+func (l *line) pop(newest bool) (t *target) {
+	for len(*l) > 0 {
+		if last := len(*l) - 1; newest {
+			t, *l = (*l)[last], (*l)[:last]
 		} else {
-			f, l.files = l.files[0], l.files[1:]
+			t, *l = (*l)[0], (*l)[1:]
 		}
-		if f.queued && !f.running {
-			return f
+		if t.queued && !t.running {
+			return t
 		}
 	}
-	l.files = nil
+	*l = nil
 	return nil
 }
 
-// enqueue makes sure that a job for f starts after the call.
-func (m *Mirror) enqueue(f *file, urgency urgency) {
-	if f.queued && urgency == scanned {
+// enqueue makes sure that a job for t starts after the next dispatch.
+func (m *Mirror) enqueue(t *target, urgency urgency) {
+	if t.queued && urgency <= t.urgency && urgency != edited {
 		return
 	}
-	wasQueued := f.queued
-	f.queued, f.urgency = true, max(f.urgency, urgency)
-	if f.running { // The end of its job puts it in the lanes.
-		return
+	wasQueued := t.queued
+	if t.queued, t.urgency = true, max(t.urgency, urgency); !t.running { // Or else the end of its job lines it up.
+		m.lineUp(t, wasQueued)
 	}
-	if !wasQueued {
-		m.lanes[scanned].push(f)
+}
+
+func (m *Mirror) lineUp(t *target, again bool) {
+	if !again {
+		m.lanes[scanned].push(t)
 	}
-	m.lanes[f.urgency].push(f)
+	m.lanes[t.urgency].push(t)
+	if t.fetched && t.urgency == edited {
+		m.inUse.push(t)
+	}
+}
+
+// unlockAndDispatch ends a stretch in which targets were queued, so that they are ordered as a whole.
+func (m *Mirror) unlockAndDispatch() {
 	m.dispatch()
+	m.mu.Unlock()
 }
 
 func (m *Mirror) dispatch() {
 	for _, urgency := range [...]urgency{edited, created, scanned} {
-		lane, urgent, width := &m.lanes[urgency], true, 1
+		lane, width := &m.lanes[urgency], 1
 		if urgency == scanned {
-			urgent, width = false, m.services.Workers
+			width = m.services.Workers
 		}
 		for lane.jobs < width {
-			f := lane.pop(urgent)
-			if f == nil {
-				break
+			t, priority := m.inUse.pop(false), engine.Edit
+			if t == nil {
+				if t = lane.pop(urgency != scanned); t == nil {
+					break
+				} else if urgency == scanned {
+					priority = engine.Bulk
+				}
 			}
 			lane.jobs++
-			m.startJob(f, urgent, func() { lane.jobs-- })
+			m.startJob(t, priority, func() { lane.jobs-- })
 		}
 	}
 }
 
-func (m *Mirror) startJob(f *file, urgent bool, leaveLane func()) {
+func (m *Mirror) startJob(t *target, priority engine.Priority, leaveLane func()) {
 	if m.ctx.Err() != nil {
 		return
 	}
 	ctx, cancel := context.WithCancel(m.ctx)
-	before, waiters := f.seen, f.waiters
-	f.queued, f.running, f.urgency, f.waiters = false, true, scanned, nil
-	if len(waiters) == 0 { // Or a file that never rests would keep them for ever.
-		f.supersede = cancel
+	before, waiters := t.seen, t.waiters
+	j := job{Mirror: m, Target: t.plan, entry: t, priority: priority, asked: t.asked, awaited: len(waiters) > 0}
+	t.queued, t.running, t.asked, t.urgency, t.waiters = false, true, false, scanned, nil
+	if !j.awaited { // Or a file that never rests would keep them for ever.
+		t.supersede = cancel
 	}
 	m.running.Go(func() {
 		defer cancel()
-		seen := job{m, f.name, urgent}.run(ctx, before)
+		seen := j.run(ctx, before)
 		m.mu.Lock()
-		defer m.mu.Unlock()
+		defer m.unlockAndDispatch()
 		leaveLane()
-		m.finishJob(f, seen)
-		for _, w := range waiters {
-			w.release()
-		}
-		m.dispatch()
+		m.finishJob(t, seen)
+		releaseAll(waiters)
 	})
 }
 
-func (m *Mirror) finishJob(f *file, seen observation) {
-	f.seen, f.running, f.supersede = seen, false, nil
-	if f.timer != nil {
-		f.timer.Stop()
-		f.timer = nil
+func (m *Mirror) finishJob(t *target, seen observation) {
+	t.seen, t.running, t.supersede = seen, false, nil
+	m.keepInputs(t, seen.inputs)
+	if t.timer != nil {
+		t.timer.Stop()
+		t.timer = nil
+	}
+	if seen.final() {
+		releaseAll(t.settlers)
+		t.settlers = nil
 	}
 	switch {
-	case f.queued:
-		m.lanes[scanned].push(f)
-		m.lanes[f.urgency].push(f)
+	case t.queued:
+		m.lineUp(t, false)
 	case seen.unsettled():
-		f.timer = time.AfterFunc(time.Until(seen.deadline), func() {
+		t.timer = time.AfterFunc(time.Until(seen.deadline), func() {
 			m.mu.Lock()
-			defer m.mu.Unlock()
-			if f.seen.unsettled() {
-				m.enqueue(f, created)
+			defer m.unlockAndDispatch()
+			if t.seen.unsettled() {
+				m.enqueue(t, edited)
 			}
 		})
-	case seen.missing:
-		m.drop(f)
+	case seen.missing && !seen.unfinished:
+		m.drop(t)
 	}
 }
 
-// waiter waits for one job on each of some files.
+// waiter waits for something to happen once to each of some targets.
 type waiter struct {
 	left int
 	done chan struct{}
 }
 
-func (w *waiter) release() {
-	if w.left--; w.left == 0 {
-		close(w.done)
+func newWaiter(count int) *waiter {
+	w := &waiter{left: count + 1, done: make(chan struct{})}
+	releaseAll([]*waiter{w})
+	return w
+}
+
+func releaseAll(waiters []*waiter) {
+	for _, w := range waiters {
+		if w.left--; w.left == 0 {
+			close(w.done)
+		}
 	}
 }
 
-// revisit queues files, and returns a channel that closes when each has had its job.
-func (m *Mirror) revisit(files []*file) <-chan struct{} {
-	w := &waiter{left: len(files) + 1, done: make(chan struct{})}
-	for _, f := range files {
-		f.waiters = append(f.waiters, w)
-		m.enqueue(f, scanned)
+// revisit queues targets, and returns a channel that closes when each has had its job.
+func (m *Mirror) revisit(targets []*target) <-chan struct{} {
+	w := newWaiter(len(targets))
+	for _, t := range targets {
+		t.waiters = append(t.waiters, w)
+		m.enqueue(t, scanned)
 	}
-	w.release()
+	m.dispatch()
 	return w.done
 }
 
-// hurry is revisit for one file that a client waits for. It goes past the lanes if it can.
-func (m *Mirror) hurry(f *file) <-chan struct{} {
-	w := &waiter{left: 1, done: make(chan struct{})}
-	f.waiters = append(f.waiters, w)
-	if f.running {
-		m.enqueue(f, edited)
+// hurry is revisit for one target that a client waits for. It goes past the lanes if it can.
+func (m *Mirror) hurry(t *target) <-chan struct{} {
+	w := newWaiter(1)
+	t.waiters = append(t.waiters, w)
+	if t.running {
+		m.enqueue(t, edited)
 	} else {
-		m.startJob(f, true, func() {})
+		m.startJob(t, engine.Awaited, func() {})
 	}
 	return w.done
 }

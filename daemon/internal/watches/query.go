@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/client/files"
 	"github.com/spvd/spvd/daemon/internal/mirror"
 	"github.com/spvd/spvd/daemon/internal/project"
 )
@@ -26,6 +27,7 @@ func (r *Registry) Status() []client.WatchStatus {
 		}
 		for _, m := range w.mirrors {
 			status := m.Status()
+			status.Compile, status.Dir = w.spec.Compile, w.spec.Dir
 			status.Flags, status.Project, status.Detach, status.Problem = w.spec.Flags, w.spec.Project, w.spec.Detach, problem
 			statuses = append(statuses, status)
 		}
@@ -38,7 +40,7 @@ func (r *Registry) Sync(ctx context.Context, path string) (*client.Summary, erro
 	if path == "" {
 		return r.sync(ctx, func(*Watch) bool { return true })
 	}
-	resolved, found := project.Resolve(path), false
+	resolved, found := files.Real(path), false
 	related := func(other string) bool {
 		_, below := project.Below(resolved, other)
 		_, above := project.Below(other, resolved)
@@ -96,16 +98,16 @@ func (r *Registry) current(wanted func(*Watch) bool, summary *client.Summary) ([
 }
 
 // Get is Mirror.Get for the innermost root that has the file at path.
-func (r *Registry) Get(ctx context.Context, path, variant string) (module []byte, stale string, err error) {
+func (r *Registry) Get(ctx context.Context, path, variant string, defines []string) (result *client.Published, err error) {
 	for {
-		m, name, err := r.find(project.ResolveFolder(path))
+		m, name, err := r.find(project.RealFolder(path))
 		if err == nil {
-			module, stale, err = m.Get(ctx, name, variant)
+			result, err = m.Get(ctx, name, variant, defines)
 		}
 		if err == nil {
-			return module, stale, nil
+			return result, nil
 		} else if !errors.Is(err, mirror.ErrClosed) {
-			return nil, "", fmt.Errorf("%s: %w", path, err)
+			return nil, fmt.Errorf("%s: %w", path, err)
 		}
 	}
 }
@@ -117,13 +119,13 @@ func (r *Registry) find(path string) (innermost *mirror.Mirror, name string, err
 		return nil, "", ErrClosed
 	}
 	for _, m := range r.mirrors {
-		if m.Root.IsSource(path) && (innermost == nil || len(m.Root.Path) > len(innermost.Root.Path)) {
-			innermost = m
+		below, inside := project.Below(m.Root.Path, path)
+		if inside && m.Root.WantsFile(below) && (innermost == nil || len(m.Root.Path) > len(innermost.Root.Path)) {
+			innermost, name = m, below
 		}
 	}
 	if innermost == nil {
 		return nil, "", ErrNotWatched
 	}
-	name, _ = project.Below(innermost.Root.Path, path)
 	return innermost, name, nil
 }

@@ -3,20 +3,24 @@
 package watches
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"log/slog"
 	"maps"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
 	"time"
 
-	"github.com/cespare/xxhash/v2"
-
 	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/client/files"
+	"github.com/spvd/spvd/daemon/internal/compile/service"
+	"github.com/spvd/spvd/daemon/internal/engine"
 	"github.com/spvd/spvd/daemon/internal/mirror"
 	"github.com/spvd/spvd/daemon/internal/project"
+	"github.com/spvd/spvd/daemon/internal/publish"
+	"github.com/spvd/spvd/daemon/internal/state"
 )
 
 var (
@@ -26,34 +30,53 @@ var (
 	ErrClosed = errors.New("the daemon has stopped")
 )
 
+// Daemon is what watches need from the daemon.
+type Daemon struct {
+	Engine     *engine.Engine
+	Compiler   *service.Service
+	State      *state.State
+	Announce   func(client.Event)
+	KeepAwake  func() (release func()) // Each watch holds it while it lasts.
+	Workers    int
+	JobTimeout time.Duration // Zero for none.
+	Log        *slog.Logger
+}
+
 // Registry is safe for concurrent use.
 type Registry struct {
-	dir       string
-	services  mirror.Services
-	keepAwake func() (release func())
+	Daemon
 
 	mu      sync.Mutex
 	watches map[string]*Watch // By root or project file; nil once closed.
-	list    savedList
+
+	guardsMu sync.Mutex                // Jobs take it, and the holder of mu may be waiting for them.
+	guards   map[string]*project.Guard // By the key of their watch.
 }
 
-// Open resumes the watches that were saved in dir. Each watch holds keepAwake while it lasts.
-func Open(dir string, services mirror.Services, keepAwake func() (release func())) *Registry {
-	r := &Registry{dir: dir, services: services, keepAwake: keepAwake, watches: map[string]*Watch{}}
-	r.list.path = filepath.Join(dir, "watches.json")
-	_ = os.Mkdir(filepath.Join(dir, "ledgers"), 0o700) // A mirror says so if it cannot write its own.
+// Open resumes the saved watches. dir is the cache folder.
+func Open(dir string, daemon Daemon) *Registry {
+	r := &Registry{Daemon: daemon, watches: map[string]*Watch{}, guards: map[string]*project.Guard{}}
+	if err := errors.Join(publish.AdoptLedgers(r.State, dir), r.adoptList(dir)); err != nil {
+		r.Log.Error("cannot take over the watches of an earlier version", "cause", err)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, entry := range r.list.load(services.Log) {
-		// A watch that this build cannot run stays listed, and says why.
-		w := r.newWatch(entry.spec(), entry.Text)
-		roots, err := w.roots(func(root *project.Root) error { return r.checkOverlap(root, w) })
-		if err != nil {
+	for _, saved := range r.loadSaved() {
+		// The tree is not checked: it may be on a disk that is yet to come, and the guard refuses each overlap.
+		w := r.resumed(saved)
+		s, err := w.parse(w.text)
+		if err != nil { // A watch that this build cannot run stays listed, and says why.
 			w.report(err)
 		}
-		r.begin(w, roots)
+		r.begin(w, s)
 	}
-	r.dropOldLedgers()
+	var open []*publish.Ledger
+	for _, m := range r.mirrors {
+		open = append(open, m.Ledger)
+	}
+	if err := publish.DropOldLedgers(r.State, open); err != nil {
+		r.Log.Warn("cannot forget old mirrors", "cause", err)
+	}
 	return r
 }
 
@@ -68,14 +91,16 @@ func (r *Registry) Close() {
 }
 
 // Add begins a watch, or joins an equal one. Unless it is detached, it ends with its last Release.
-func (r *Registry) Add(spec client.Watch) (*Watch, error) {
-	spec, err := normalize(spec)
+// Its results go to no other team tier than team.
+func (r *Registry) Add(request client.WatchRequest, team engine.Team) (*Watch, error) {
+	spec, err := normalize(request.Watch)
 	if err != nil {
 		return nil, err
 	}
-	w := r.newWatch(spec, "")
+	w := r.newWatch(spec, owner{request.Env, request.Umask, team})
+	texts := []string{""}
 	if spec.Project != "" {
-		if w.text, err = project.Read(spec.Project); err != nil {
+		if texts, err = w.approve(request.Approved); err != nil {
 			return nil, err
 		}
 	}
@@ -86,15 +111,20 @@ func (r *Registry) Add(spec client.Watch) (*Watch, error) {
 	}
 	old := r.watches[w.key()]
 	if old != nil && old.matches(spec) {
-		return old, r.join(old, spec.Detach)
+		return old, r.join(old, w)
 	}
-	// Only new flags for the same detached mirror are taken as a wish to replace it.
+	// Only new flags or a new command for the same detached mirror are taken as a wish to replace it.
 	if old != nil && (old.holders > 0 || !spec.Detach || old.spec.Out != spec.Out) {
 		return nil, fmt.Errorf("%s: watched already with other settings; unwatch it first", w.key())
 	}
-	roots, err := w.roots(func(root *project.Root) error { return r.admit(root, old) })
+	var s *settings
+	for _, w.text = range texts {
+		if s, err = w.admit(w.text); err == nil {
+			break
+		}
+	}
 	if err == nil && spec.Detach {
-		err = r.save(w.key(), w)
+		err = r.save(w.saved().change())
 	}
 	if err != nil {
 		return nil, err
@@ -103,33 +133,51 @@ func (r *Registry) Add(spec client.Watch) (*Watch, error) {
 		r.end(old, errors.New("its settings were replaced"))
 	}
 	w.holders = 1
-	r.begin(w, roots)
+	r.begin(w, s)
 	return w, nil
 }
 
 func normalize(spec client.Watch) (client.Watch, error) {
 	switch {
-	case spec.Project != "" && (spec.Root != "" || spec.Out != "" || len(spec.Flags) > 0 || spec.Poll):
+	case spec.Project != "" && (spec.Root+spec.Out+spec.Dir != "" || len(spec.Flags)+len(spec.Compile) > 0 || spec.Poll):
 		return spec, errors.New("a project takes its settings from its file")
 	case filepath.IsAbs(spec.Project):
-		spec.Project = project.ResolveFolder(spec.Project)
+		spec.Project = project.RealFolder(spec.Project)
 		return spec, nil
-	case !filepath.IsAbs(spec.Root) || spec.Out != "" && !filepath.IsAbs(spec.Out):
+	case !filepath.IsAbs(spec.Root) || !filepath.IsAbs(cmp.Or(spec.Out, spec.Root)) || !filepath.IsAbs(cmp.Or(spec.Dir, spec.Root)):
 		return spec, errors.New("a watch needs a root or a project, and absolute paths")
 	}
-	spec.Root = project.Resolve(spec.Root)
+	spec.Root = files.Real(spec.Root)
 	if spec.Out != "" {
-		spec.Out = project.Resolve(spec.Out)
+		spec.Out = files.Real(spec.Out)
 	}
-	if len(spec.Flags) == 0 {
+	if len(spec.Compile) > 0 {
+		spec.Dir = files.Real(cmp.Or(spec.Dir, spec.Root))
+	} else if spec.Compile, spec.Dir = nil, ""; len(spec.Flags) == 0 {
 		spec.Flags = project.DefaultFlags
 	}
-	return spec, nil
+	if len(spec.Flags) == 0 {
+		spec.Flags = nil
+	}
+	return spec, project.CheckFlags(spec.Flags)
 }
 
-func (r *Registry) join(w *Watch, detach bool) error {
-	if detach && !w.spec.Detach {
-		if err := r.save(w.key(), w); err != nil {
+// join lets the client of the watch twin hold w, which from now on works for that client.
+func (r *Registry) join(w, twin *Watch) error {
+	for _, command := range twin.approved {
+		if !project.HasCommand(w.approved, command) {
+			w.approved = append(w.approved, command)
+		}
+	}
+	if w.settings != nil && len(w.settings.project.Commands()) == 0 {
+		w.owner.env = twin.owner.env // No compiler has seen the old one.
+	}
+	if !w.owner.like(twin.owner) {
+		w.owner = twin.owner
+		r.enforce(w, w.settings)
+	}
+	if twin.spec.Detach || w.spec.Detach {
+		if err := r.save(w.saved().change()); err != nil {
 			return err
 		}
 		w.spec.Detach = true
@@ -151,11 +199,11 @@ func (r *Registry) Release(w *Watch) {
 func (r *Registry) Remove(path string) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	root := project.Resolve(path)
-	for _, key := range []string{root, project.ResolveFolder(path), filepath.Join(root, project.FileName)} {
+	root := files.Real(path)
+	for _, key := range []string{root, project.RealFolder(path), filepath.Join(root, project.FileName)} {
 		if w := r.watches[key]; w != nil {
 			if w.spec.Detach {
-				if err := r.save(key, nil); err != nil {
+				if err := r.save(state.Change{Table: savedTable, Key: key}); err != nil {
 					return err
 				}
 			}
@@ -171,60 +219,57 @@ func (r *Registry) Remove(path string) error {
 	return fmt.Errorf("%s: %w", path, ErrNotWatched)
 }
 
-// The methods below need the lock.
-
-// admit checks that root can be watched beside all watches but one, and makes its mirror folder.
-func (r *Registry) admit(root *project.Root, except *Watch) error {
-	if err := root.Check(); err != nil {
-		return err
-	}
-	if err := r.checkOverlap(root, except); err != nil || root.Out == "" {
-		return err
-	}
-	if _, err := os.Stat(root.Out); err != nil {
-		os.Remove(r.ledgerPath(root)) // It is about a folder that is gone.
-	}
-	return os.MkdirAll(root.Out, 0o777)
-}
-
-func (r *Registry) checkOverlap(root *project.Root, except *Watch) error {
-	for w, m := range r.mirrors {
-		switch {
-		case w == except:
-		case m.Root.Path == root.Path:
-			return fmt.Errorf("%s: watched already; unwatch %s first", root.Path, w.key())
-		case m.Root.Out == root.Out && root.Out != "":
-			return fmt.Errorf("%s: it is the mirror of %s already", root.Out, m.Root.Path)
-		case root.Feeds(m.Root) && m.Root.Feeds(root):
-			return fmt.Errorf("%s: this watch and that of %s would each write among the other's sources", root.Path, m.Root.Path)
+// guardsBeside yields the guards of all watches but the one with the given key.
+func (r *Registry) guardsBeside(key string) func(func(*project.Guard) bool) {
+	return func(yield func(*project.Guard) bool) {
+		r.guardsMu.Lock()
+		defer r.guardsMu.Unlock()
+		for other, guard := range r.guards {
+			if other != key && !yield(guard) {
+				return
+			}
 		}
 	}
-	return nil
 }
 
-func (r *Registry) begin(w *Watch, roots []*project.Root) {
+// The methods below need the lock.
+
+func (r *Registry) begin(w *Watch, s *settings) {
 	r.watches[w.key()] = w
-	w.letSleep = r.keepAwake()
-	r.setRoots(w, roots)
+	w.letSleep = r.KeepAwake()
+	r.enforce(w, s)
 	if w.spec.Project != "" {
 		go r.follow(w, w.spec.Project)
 	}
 }
 
-// setRoots replaces the mirrors of w. The ledgers carry over what the old ones published.
-func (r *Registry) setRoots(w *Watch, roots []*project.Root) {
+// enforce replaces the mirrors of w by those of s, which may be nil. The ledgers carry over what the old ones published.
+func (r *Registry) enforce(w *Watch, s *settings) {
 	for _, m := range w.mirrors {
 		m.Close()
 	}
-	w.mirrors = nil
-	for _, root := range roots {
-		w.mirrors = append(w.mirrors, mirror.Start(root, r.ledgerPath(root), r.services))
+	if w.hold != nil {
+		w.hold.Release()
+	}
+	w.settings, w.mirrors, w.hold = s, nil, nil
+	r.guardsMu.Lock()
+	if delete(r.guards, w.key()); s != nil {
+		r.guards[w.key()] = s.guard
+	}
+	r.guardsMu.Unlock()
+	if s == nil {
+		return
+	}
+	w.hold = r.Compiler.Hold()
+	for _, root := range s.project.Roots {
+		ledger := publish.OpenLedger(r.State, root.Path, root.Out, r.Log)
+		w.mirrors = append(w.mirrors, mirror.Start(root, ledger, r.services(w.owner, s.guard, w.hold)))
 	}
 }
 
 func (r *Registry) end(w *Watch, why error) {
 	w.cancel(why)
-	r.setRoots(w, nil)
+	r.enforce(w, nil)
 	w.letSleep()
 	delete(r.watches, w.key())
 }
@@ -235,8 +280,10 @@ func (r *Registry) discard(w *Watch) {
 	mirrors := w.mirrors
 	r.end(w, errors.New("it was unwatched"))
 	for _, m := range mirrors {
-		if m.Root.Out == "" {
-			os.Remove(r.ledgerPath(m.Root))
+		if m.Root.Out != "" {
+			m.ForgetOnDemand()
+		} else {
+			_ = publish.DropLedger(r.State, m.Root.Path, "") // Or else it goes when it is old.
 		}
 	}
 }
@@ -255,39 +302,6 @@ func (r *Registry) mirrors(yield func(*Watch, *mirror.Mirror) bool) {
 			if !yield(w, m) {
 				return
 			}
-		}
-	}
-}
-
-// save writes the list of detached watches as it will be with w, or with nothing, under key.
-func (r *Registry) save(key string, w *Watch) error {
-	entries := []savedWatch{}
-	for _, other := range r.sorted() {
-		if other.spec.Detach && other.key() != key {
-			entries = append(entries, other.saved())
-		}
-	}
-	if w != nil {
-		entries = append(entries, w.saved())
-	}
-	if err := r.list.store(entries); err != nil {
-		return fmt.Errorf("cannot save the list of watches: %w", err)
-	}
-	return nil
-}
-
-func (r *Registry) ledgerPath(root *project.Root) string {
-	return filepath.Join(r.dir, "ledgers", fmt.Sprintf("%016x", xxhash.Sum64String(root.Path+"\x00"+root.Out)))
-}
-
-// dropOldLedgers bounds what is kept for folders that no one watches any more.
-// It runs once the saved watches have started, which renews their ledgers.
-func (r *Registry) dropOldLedgers() {
-	const lifetime = 90 * 24 * time.Hour
-	entries, _ := os.ReadDir(filepath.Join(r.dir, "ledgers"))
-	for _, entry := range entries {
-		if info, err := entry.Info(); err == nil && time.Since(info.ModTime()) > lifetime {
-			os.Remove(filepath.Join(r.dir, "ledgers", entry.Name()))
 		}
 	}
 }

@@ -6,9 +6,9 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
-	"time"
 
 	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/daemon/internal/compile/service"
 	"github.com/spvd/spvd/daemon/internal/mirror"
 	"github.com/spvd/spvd/daemon/internal/project"
 )
@@ -20,15 +20,20 @@ type Watch struct {
 	cancel   context.CancelCauseFunc
 	letSleep func()
 
-	spec    client.Watch
-	holders int
-	mirrors []*mirror.Mirror
-	text    string          // Of the project file that is in force.
-	problem *client.Failure // Why the latest settings are not in force.
+	spec     client.Watch
+	owner    owner
+	holders  int
+	approved [][]string      // The only commands that its project file may name.
+	text     string          // Of the project file that is in force.
+	problem  *client.Failure // Why the latest settings are not in force.
+
+	settings *settings // Nil, like the rest, if none are in force.
+	mirrors  []*mirror.Mirror
+	hold     *service.Hold
 }
 
-func (r *Registry) newWatch(spec client.Watch, text string) *Watch {
-	w := &Watch{registry: r, spec: spec, text: text}
+func (r *Registry) newWatch(spec client.Watch, o owner) *Watch {
+	w := &Watch{registry: r, spec: spec, owner: o}
 	w.ctx, w.cancel = context.WithCancelCause(context.Background())
 	return w
 }
@@ -58,39 +63,20 @@ func (w *Watch) Progress() (progress client.WatchProgress) {
 
 // Sync is Registry.Sync for this watch alone.
 func (w *Watch) Sync(ctx context.Context) (*client.Summary, error) {
-	return w.registry.sync(ctx, func(other *Watch) bool { return other == w })
+	summary, err := w.registry.sync(ctx, func(other *Watch) bool { return other == w })
+	w.registry.mu.Lock()
+	defer w.registry.mu.Unlock()
+	if err == nil && w.settings != nil && summary.Files+len(summary.Failures) == 0 {
+		summary.Hint = w.settings.hint
+	}
+	return summary, err
 }
 
 func (w *Watch) key() string { return w.spec.Project + w.spec.Root }
 
 func (w *Watch) matches(spec client.Watch) bool {
-	return w.spec.Out == spec.Out && w.spec.Poll == spec.Poll && slices.Equal(w.spec.Flags, spec.Flags)
-}
-
-// roots returns the roots that the watch's settings describe, if check accepts each.
-func (w *Watch) roots(check func(*project.Root) error) ([]*project.Root, error) {
-	if w.spec.Project != "" {
-		return projectRoots(w.spec.Project, w.text, check)
-	}
-	root, err := project.Plain(w.spec.Root, w.spec.Out, w.spec.Flags, w.spec.Poll)
-	if err == nil {
-		err = check(root)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return []*project.Root{root}, nil
-}
-
-func projectRoots(file, text string, check func(*project.Root) error) ([]*project.Root, error) {
-	p, err := project.Parse(file, text)
-	if err == nil {
-		err = p.Check(check)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return p.Roots, nil
+	return w.spec.Out == spec.Out && w.spec.Poll == spec.Poll && w.spec.Dir == spec.Dir &&
+		slices.Equal(w.spec.Flags, spec.Flags) && slices.Equal(w.spec.Compile, spec.Compile)
 }
 
 // report announces a problem with the watch's settings, once.
@@ -101,60 +87,14 @@ func (w *Watch) report(err error) {
 	} else if pathErr, ok := errors.AsType[*fs.PathError](err); ok && pathErr.Path == problem.Path {
 		problem.Error = pathErr.Err.Error()
 	}
-	if w.problem != nil && *w.problem == problem {
+	if w.problem != nil && w.problem.String() == problem.String() {
 		return
 	}
 	w.problem = &problem
-	services := w.registry.services
-	services.Log.Warn("the settings of a watch are not in force", "cause", err)
-	services.Announce(client.Event{
+	w.registry.Log.Warn("the settings of a watch are not in force", "cause", err)
+	w.registry.Announce(client.Event{
 		Type: client.Failed, Root: filepath.Dir(problem.Path), Path: filepath.Base(problem.Path),
 		Error: problem.Error, Line: problem.Line,
+		Diagnostics: []client.Diagnostic{{File: problem.Path, Line: problem.Line, Severity: client.SeverityError, Message: problem.Error}},
 	})
-}
-
-// follow applies edits to a project file. Unlike a module, part of one can look
-// whole, and would delete outputs. So a text counts once it has been read twice.
-func (r *Registry) follow(w *Watch, file string) {
-	ticker := time.NewTicker(200 * time.Millisecond)
-	defer ticker.Stop()
-	var previous string
-	for {
-		select {
-		case <-w.ctx.Done():
-			return
-		case <-ticker.C:
-		}
-		text, _ := project.Read(file)
-		r.mu.Lock()
-		if text == previous && (text != w.text || w.problem != nil) && w.ctx.Err() == nil {
-			r.reload(w)
-		}
-		r.mu.Unlock()
-		previous = text
-	}
-}
-
-// reload puts the project file in force if it is good, and otherwise keeps the old settings.
-func (r *Registry) reload(w *Watch) {
-	text, err := project.Read(w.spec.Project)
-	if err == nil && text == w.text && w.mirrors != nil {
-		w.problem = nil
-		return
-	}
-	var roots []*project.Root
-	if err == nil {
-		roots, err = projectRoots(w.spec.Project, text, func(root *project.Root) error { return r.admit(root, w) })
-	}
-	if err != nil {
-		w.report(err)
-		return
-	}
-	w.text, w.problem = text, nil
-	r.setRoots(w, roots)
-	if w.spec.Detach {
-		if err := r.save(w.key(), w); err != nil {
-			r.services.Log.Warn("a project was reloaded", "cause", err)
-		}
-	}
 }

@@ -3,7 +3,7 @@
 layout(location = 0) in vec2 uv;
 layout(location = 0) out vec4 colour;
 
-const vec3 ink = vec3(1.0, 0.0, 0.0); // Change this and compile again.
+#include "ink.glsl"
 
 void main() {
     float outside = smoothstep(0.39, 0.4, distance(uv, vec2(0.5)));
