@@ -104,7 +104,8 @@ func (s *server) serve(ctx context.Context, settings *client.Settings, echo io.W
 		}
 	}()
 
-	if s.store, err = store.Open(s.dir, store.Options{MaxSize: s.maxSize, Logger: s.log, BodyOf: engine.DataOf}); err != nil {
+	storing := store.Options{MaxSize: s.maxSize, MaxImported: s.memory / 16, Logger: s.log, BodyOf: engine.DataOf}
+	if s.store, err = store.Open(s.dir, storing); err != nil {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.store.Close()) }()
@@ -143,6 +144,7 @@ func (s *server) run(ctx context.Context) error {
 		Handler:           s.routes(),
 		ReadHeaderTimeout: time.Minute,
 		BaseContext:       func(net.Listener) context.Context { return requests },
+		ConnContext:       withConn,
 		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
 	go func() { s.stop(web.Serve(listener)) }()

@@ -6,6 +6,7 @@ import (
 	"math"
 	"runtime"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -64,12 +65,20 @@ func read[T any](setting client.Setting, value *T, parse func(string) (T, error)
 	}
 }
 
+// quoted shows a wrong value only if it is too plain to be a URL with a password, put in the wrong setting.
+func quoted(text string) string {
+	if strings.ContainsAny(text, ":@=/%") {
+		return "the value"
+	}
+	return strconv.Quote(text)
+}
+
 func parseSize(text string) (int64, error) {
 	size, err := humanize.ParseBytes(text)
 	if err != nil || size > math.MaxInt64 {
-		return 0, fmt.Errorf("%q is not a size such as 20MB or 5GiB", text)
+		return 0, fmt.Errorf("%s is not a size such as 20MB or 5GiB", quoted(text))
 	} else if size < minMaxSize {
-		return 0, fmt.Errorf("%q is less than the smallest size, %s", text, humanize.IBytes(minMaxSize))
+		return 0, fmt.Errorf("%s is less than the smallest size, %s", quoted(text), humanize.IBytes(minMaxSize))
 	}
 	return int64(size), nil
 }
@@ -77,7 +86,7 @@ func parseSize(text string) (int64, error) {
 func parseDuration(text string) (time.Duration, error) {
 	duration, err := time.ParseDuration(text)
 	if err != nil || duration < 0 {
-		return 0, fmt.Errorf("%q is not a time such as 500ms, 2s or 10m", text)
+		return 0, fmt.Errorf("%s is not a time such as 500ms, 2s or 10m", quoted(text))
 	}
 	return duration, nil
 }
@@ -85,7 +94,7 @@ func parseDuration(text string) (time.Duration, error) {
 func parseSwitch(text string) (bool, error) {
 	on, err := strconv.ParseBool(cmp.Or(text, "false"))
 	if err != nil {
-		return false, fmt.Errorf("%q is neither true nor false", text)
+		return false, fmt.Errorf("%s is neither true nor false", quoted(text))
 	}
 	return on, nil
 }
@@ -93,7 +102,7 @@ func parseSwitch(text string) (bool, error) {
 func parseWorkers(text string) (int, error) {
 	workers, err := strconv.Atoi(text)
 	if err != nil || workers < 1 || workers > maxWorkers {
-		return 0, fmt.Errorf("%q is not a number from 1 to %d", text, maxWorkers)
+		return 0, fmt.Errorf("%s is not a number from 1 to %d", quoted(text), maxWorkers)
 	}
 	return workers, nil
 }

@@ -66,6 +66,7 @@ func TestS3CredentialsAreUsedOrTheirFaultIsShown(t *testing.T) {
 		{name: "malformed file", file: "[default]\naws_secret_access_key " + secret, problem: "has a line that"},
 		{name: "failing process", file: "[default]\ncredential_process=false now", problem: "exit status 1"},
 		{name: "process", file: `[default]` + "\n" + `credential_process=echo {"Version":1,"AccessKeyId":"tool","SecretAccessKey":"s"}`, signed: "=tool/"},
+		{name: "quoted process", file: `[default]` + "\n" + `credential_process="sh"  -c "exit 7"`, problem: "exit status 7"},
 		{name: "babbling process", file: "[default]\ncredential_process=echo " + secret, problem: "gave no keys"},
 		{name: "single sign-on", file: "[default]\nsso_session=studio", problem: "export-credentials"},
 		{name: "instance", parameters: role, signed: "=machine/"},

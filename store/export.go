@@ -57,19 +57,20 @@ func (s *Store) Import(ctx context.Context, r io.Reader) (int64, error) {
 		return 0, err
 	}
 	defer stream.Close()
-	for count := int64(0); ; count++ {
-		p, err := importPut(stream)
-		if errors.Is(err, errEndOfExport) {
+	var count int64
+	for ctx.Err() == nil {
+		r, err := readRecord(stream, recordHeader+s.maxImported)
+		switch {
+		case errors.Is(err, errEndOfExport):
 			return count, s.Flush()
-		}
-		if err != nil {
+		case err != nil:
 			return count, fmt.Errorf("export is damaged or cut short after %d entries: %w", count, err)
+		case r != nil:
+			s.Put(r.key(), r[recordHeader:])
+			count++
 		}
-		if err := ctx.Err(); err != nil {
-			return count, err
-		}
-		s.Put(p.key, p.value)
 	}
+	return count, ctx.Err()
 }
 
 var errEndOfExport = errors.New("end of export")
@@ -82,22 +83,20 @@ func writeRecord(w io.Writer, r record) error {
 	return err
 }
 
-func importPut(stream io.Reader) (put, error) {
+// readRecord returns a record whose value is not packed, or nil for one that is longer than limit.
+func readRecord(stream io.Reader, limit int64) (record, error) {
 	var size uint32
 	if err := binary.Read(stream, binary.BigEndian, &size); err != nil {
-		return put{}, err
+		return nil, err
+	} else if size == 0 {
+		return nil, errEndOfExport
+	} else if int64(size) > limit {
+		_, err := io.CopyN(io.Discard, stream, int64(size))
+		return nil, err
 	}
-	if size == 0 {
-		return put{}, errEndOfExport
+	data, err := io.ReadAll(io.LimitReader(stream, int64(size)))
+	if r := record(data); err == nil && (!r.intact() || codec(r[codecOffset]) != codecNone) {
+		err = errBadRecord
 	}
-	data, err := io.ReadAll(io.LimitReader(stream, min(int64(size), maxRecordSize)))
-	if err != nil {
-		return put{}, err
-	}
-	r := record(data)
-	if !r.intact() {
-		return put{}, errBadRecord
-	}
-	value, err := r.value()
-	return put{r.key(), value}, err
+	return data, err
 }

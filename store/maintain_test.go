@@ -91,6 +91,13 @@ func TestExportAndImport(t *testing.T) {
 	must(t, err)
 	wantHits(t, small, 0, 50, 5) // The most recently used stay.
 
+	frugal, err := Open(t.TempDir(), Options{MaxImported: 1})
+	must(t, err)
+	defer frugal.Close()
+	if count, err := frugal.Import(t.Context(), bytes.NewReader(data)); count != 0 || err != nil {
+		t.Errorf("imported %d entries that are too large: %v", count, err)
+	}
+
 	flipped := bytes.Clone(data)
 	flipped[len(data)/2] ^= 1
 	for _, c := range []struct {

@@ -44,15 +44,16 @@ func Open(dir string, options Options) (*Store, error) {
 	}
 	path := choosePath(dir)
 	s := &Store{
-		path:    path,
-		maxSize: cmp.Or(options.MaxSize, DefaultMaxSize),
-		bodyOf:  options.BodyOf,
-		log:     cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
-		lock:    flock.New(path + lockSuffix),
-		wake:    make(chan struct{}, 1),
-		stopped: make(chan struct{}),
-		index:   newIndex(0),
-		queue:   newQueue(),
+		path:        path,
+		maxSize:     cmp.Or(options.MaxSize, DefaultMaxSize),
+		maxImported: min(cmp.Or(options.MaxImported, MaxValueSize), MaxValueSize),
+		bodyOf:      options.BodyOf,
+		log:         cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
+		lock:        flock.New(path + lockSuffix),
+		wake:        make(chan struct{}, 1),
+		stopped:     make(chan struct{}),
+		index:       newIndex(0),
+		queue:       newQueue(),
 	}
 	s.room.L = &s.mu
 	if err := s.acquire(); err != nil {
@@ -73,10 +74,11 @@ func choosePath(dir string) string {
 		_, err := os.Lstat(path)
 		return err == nil
 	}
+	lock, err := os.Lstat(path + lockSuffix)
 	switch {
 	case exists(other + lockSuffix):
 		return other
-	case exists(path+lockSuffix) || !slices.ContainsFunc([]string{path, path + newSuffix, path + brokenSuffix, path + runsSuffix}, exists):
+	case err == nil && lock.Size() == 0 || !slices.ContainsFunc([]string{path, path + newSuffix, path + brokenSuffix, path + runsSuffix}, exists):
 		return path
 	}
 	if c, _ := readCatalog(path); c.version > 0 { // A store that was copied without its lock.

@@ -31,8 +31,9 @@ var (
 
 // Options are the settings of a Store. The zero value is valid.
 type Options struct {
-	MaxSize int64        // The size cap in bytes. Zero means DefaultMaxSize.
-	Logger  *slog.Logger // Hears of damage and failed writes. Nil discards them.
+	MaxSize     int64        // The size cap in bytes. Zero means DefaultMaxSize.
+	MaxImported int64        // Import passes over larger values, to spare memory. Zero means MaxValueSize.
+	Logger      *slog.Logger // Hears of damage and failed writes. Nil discards them.
 
 	// BodyOf returns the end of a value that other values may have too, and that
 	// is then stored once. If it is nil, only values that are equal are.
@@ -41,11 +42,12 @@ type Options struct {
 
 // Store is a cache in one file, with a size cap and least-recently-used eviction.
 type Store struct {
-	path    string
-	maxSize int64
-	bodyOf  func([]byte) []byte
-	log     *slog.Logger
-	lock    *flock.Flock
+	path        string
+	maxSize     int64
+	maxImported int64
+	bodyOf      func([]byte) []byte
+	log         *slog.Logger
+	lock        *flock.Flock
 
 	wake    chan struct{} // Tells the committer that there is work.
 	stopped chan struct{} // Closed when the committer has ended.

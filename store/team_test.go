@@ -262,6 +262,7 @@ func TestBadURLs(t *testing.T) {
 		"redis://127.0.0.1,password=" + secret:                 "expected redis://",
 		"redis://:" + secret:                                   "not a valid URL",
 		"redis://:" + secret + "%40127.0.0.1":                  "not a valid URL",
+		"redis://127.0.0.1:31415926":                           "expected redis://",
 		"redis://127.0.0.1/" + secret:                          "database number",
 		"redis://127.0.0.1?" + secret:                          "unknown parameter",
 		"redis://127.0.0.1#" + secret:                          "not a valid URL",

@@ -59,7 +59,8 @@ type Engine struct {
 	history   *history
 	pace      pace
 	running   running
-	suspects  map[store.Key]bool // Modules that may have killed an earlier daemon. It never changes.
+	suspects  map[moduleSum]bool // Modules that may have killed an earlier daemon. It never changes.
+	wary      atomic.Int32       // Counts the reasons to isolate every module.
 	troubles  troubles
 
 	requestBytes atomic.Int64

@@ -166,7 +166,10 @@ func TestWhatRanWhenADaemonDiedRunsInIsolation(t *testing.T) {
 	go func() { _, _ = victim.optimize(t.Context(), Caller{Path: "/deadly.spv"}, "wait") }()
 	<-victim.started
 	<-victim.started
-	options := Options{Dir: t.TempDir(), Isolated: func(context.Context, []byte, *opt.Config, []string) (*opt.Result, error) {
+	options := Options{Dir: t.TempDir(), Isolated: func(_ context.Context, module []byte, _ *opt.Config, _ []string) (*opt.Result, error) {
+		if string(module) == "harmless" {
+			return &opt.Result{Module: module}, nil
+		}
 		return nil, fmt.Errorf("it %w", ErrCrashed)
 	}}
 	left, err := os.ReadFile(victim.running.file.Name())
@@ -179,8 +182,11 @@ func TestWhatRanWhenADaemonDiedRunsInIsolation(t *testing.T) {
 		if _, err := r.optimize(t.Context(), Caller{Path: "/deadly.spv"}, "wait"); !errors.Is(err, ErrCrashed) || len(r.started) > 0 {
 			t.Errorf("got %v after %d runs in this process", err, len(r.started))
 		}
-		_, err := r.optimize(t.Context(), Caller{}, "finished")
-		if problems := strings.Join(r.Stats().Problems, "\n"); err != nil || problems != "/deadly.spv: it crashed" {
+		if _, err := r.optimize(t.Context(), Caller{Path: "/sibling.spv"}, "as deadly"); !errors.Is(err, ErrCrashed) {
+			t.Errorf("a module like it gave %v", err)
+		}
+		_, err := r.optimize(t.Context(), Caller{}, "harmless")
+		if problems := strings.Join(r.Stats().Problems, "\n"); err != nil || problems != "/deadly.spv: it crashed\n/sibling.spv: it crashed" {
 			t.Errorf("another module gave %v; problems: %q", err, problems)
 		}
 		r.close()

@@ -55,7 +55,7 @@ func reason(before, now *visit) string {
 	switch {
 	case now.Cache == client.RemoteHit:
 		return "the team tier had this content with these flags"
-	case now.Cache == client.Hit && before != nil && before.Key == now.Key && now.moduleSum() != before.moduleSum():
+	case now.Cache == client.Hit && before != nil && before.Key == now.Key && now.contentSum() != before.contentSum():
 		return "the file changed only in debug information that the flags strip"
 	case now.Cache == client.Hit:
 		return "the cache had this content with these flags"
@@ -75,8 +75,8 @@ func reason(before, now *visit) string {
 	return cmp.Or(strings.Join(changes, ", "), "the same inputs in another order, or for another version of spvd")
 }
 
-// moduleSum is zero for all but an optimization.
-func (v *visit) moduleSum() uint64 {
+// contentSum is zero for all but an optimization.
+func (v *visit) contentSum() uint64 {
 	if len(v.Parts) == 0 || v.Parts[0].Name != contentPart {
 		return 0
 	}

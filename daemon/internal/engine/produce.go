@@ -88,23 +88,6 @@ func (e *Engine) upload(team Team, kind Kind, result Result) {
 	}
 }
 
-// run keeps what could kill the daemon out of its process.
-func (e *Engine) run(ctx context.Context, who Caller, a *Action) (Output, error) {
-	if a.Kind.Name != Optimizing { // A compiler has a process of its own anyway.
-		return a.Compute(ctx)
-	}
-	if a.isolated == nil || !e.suspects[a.Key()] && a.Memory <= e.scheduler.budget {
-		defer e.running.note(a.Key(), who.Path)()
-		return a.Compute(ctx)
-	}
-	e.log.Info("optimizing in a process of its own", "path", who.Path)
-	output, err := a.isolated(ctx)
-	if errors.Is(err, ErrCrashed) && ctx.Err() == nil {
-		e.noteTrouble(cmp.Or(who.Path, "a module") + ": " + err.Error())
-	}
-	return output, err
-}
-
 // compute runs a in a slot. Neither a panic nor an endless loop there keeps the slot.
 func (e *Engine) compute(ctx context.Context, who Caller, a *Action, t *ticket) (Output, error) {
 	if err := e.scheduler.acquire(ctx, t); err != nil {

@@ -3,6 +3,7 @@ package remote
 import (
 	"cmp"
 	"context"
+	"encoding/csv"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -113,7 +114,12 @@ func (c *credentialChain) file(variable, name string) string {
 }
 
 func fromProcess(ctx context.Context, profile, command string) (aws.Credentials, error) {
-	words := strings.Fields(command)
+	line := csv.NewReader(strings.NewReader(command)) // A word with spaces is in double quotes.
+	line.Comma, line.LazyQuotes, line.TrimLeadingSpace = ' ', true, true
+	words, err := line.Read()
+	if err != nil {
+		return aws.Credentials{}, fmt.Errorf("the credential_process of profile %s is no command", profile)
+	}
 	keys, err := processcreds.NewProviderCommand(processcreds.NewCommandBuilderFunc(func(ctx context.Context) (*exec.Cmd, error) {
 		return exec.CommandContext(ctx, words[0], words[1:]...), nil
 	})).Retrieve(ctx)

@@ -65,16 +65,21 @@ func Open(address string, getenv func(string) string, maxBlob int64) (server Ser
 	if err != nil {
 		return nil, a, err
 	}
-	a.Name = u.Scheme + "://" + u.Host + u.EscapedPath()
-	if end := strings.IndexAny(a.Name, ",;&"); end >= 0 { // What follows may be meant as a connection string.
-		a.Name = a.Name[:end] + "…"
+	path := u.EscapedPath()
+	if end := strings.IndexAny(path, ",;&:=%"); end >= 0 { // What follows may be meant as a connection string.
+		path = path[:end] + "…"
 	}
+	a.Name = u.Scheme + "://" + u.Host + path
 	a.Place = fmt.Sprintf("%s#%016x", a.Name, xxhash.Sum64String(u.Path+"?"+query.Encode()))
 	return server, a, nil
 }
 
-// hasPlainHost is stricter than the parser, which takes "host,password=secret" for a name.
+// hasPlainHost is stricter than the parser, which takes "host,password=secret"
+// for a name, and a password of digits after "user:" for a port.
 func hasPlainHost(u *url.URL) bool {
+	if _, err := strconv.ParseUint(cmp.Or(u.Port(), "0"), 10, 16); err != nil {
+		return false
+	}
 	_, err := netip.ParseAddr(u.Hostname())
 	return err == nil || u.Hostname() != "" && !strings.ContainsFunc(u.Hostname(), func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("-._", r)
