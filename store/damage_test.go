@@ -155,26 +155,6 @@ func TestTruncationWhileInUse(t *testing.T) {
 	}
 }
 
-func TestRepeatedCrashes(t *testing.T) {
-	sample := sampleFile(t)
-	for crashes, want := range map[int]int{crashesBeforeRebuild: sampleEntries, crashesBeforeReset: 0} {
-		dir := t.TempDir()
-		path := filepath.Join(dir, fileName)
-		must(t, os.WriteFile(path, sample, 0o600))
-		must(t, os.WriteFile(path+runsSuffix, make([]byte, crashes), 0o600))
-		must(t, os.Link(path, path+".old"))
-		s := open(t, dir, 0)
-		must(t, s.Flush())
-		wantHits(t, s, 0, sampleEntries, want)
-		old, _ := os.Stat(path + ".old")
-		current, _ := os.Stat(path)
-		if runs := len(readFile(t, path+runsSuffix)); runs != 1 || os.SameFile(old, current) {
-			t.Errorf("after %d crashes the file was not replaced", crashes)
-		}
-	}
-}
-
-// bbolt takes any page that is no leaf for a branch, and follows it.
 func TestPagesThatLeadInCircles(t *testing.T) {
 	sample := sampleFile(t)
 	size := os.Getpagesize()
@@ -201,7 +181,7 @@ func TestPagesThatLeadInCircles(t *testing.T) {
 }
 
 func TestOtherFilesInTheFolderAreLeftAlone(t *testing.T) {
-	for _, suffix := range []string{"", newSuffix, brokenSuffix, runsSuffix} {
+	for _, suffix := range []string{"", newSuffix, brokenSuffix, lockSuffix} {
 		dir := t.TempDir()
 		theirs := filepath.Join(dir, fileName+suffix)
 		must(t, os.WriteFile(theirs, []byte("mine"), 0o600))

@@ -22,17 +22,11 @@ const (
 	lockSuffix   = ".lock"
 	newSuffix    = ".new"    // Being written, to be renamed over the file.
 	brokenSuffix = ".broken" // The last file that was set aside.
-	runsSuffix   = ".runs"   // One byte for each run since the last orderly end.
 )
 
 const (
 	lockTimeout = 2 * time.Second
 	minFileSize = 256 << 10 // Below this, a file is not worth shrinking.
-
-	// Some damage ends the process where no recover reaches. From outside that
-	// looks like any other kill, so the first remedy keeps the entries.
-	crashesBeforeRebuild = 3
-	crashesBeforeReset   = 6
 )
 
 // Open opens the store in the folder dir, and makes both if they are missing.
@@ -78,7 +72,7 @@ func choosePath(dir string) string {
 	switch {
 	case exists(other + lockSuffix):
 		return other
-	case err == nil && lock.Size() == 0 || !slices.ContainsFunc([]string{path, path + newSuffix, path + brokenSuffix, path + runsSuffix}, exists):
+	case err == nil && lock.Size() == 0 || !slices.ContainsFunc([]string{path, path + newSuffix, path + brokenSuffix, path + lockSuffix}, exists):
 		return path
 	}
 	if c, _ := readCatalog(path); c.version > 0 { // A store that was copied without its lock.
@@ -101,11 +95,6 @@ func (s *Store) acquire() error {
 	return err
 }
 
-func (s *Store) release() error {
-	os.Remove(s.path + runsSuffix)
-	return s.lock.Unlock()
-}
-
 // load reads the catalog of the file, or starts a new file.
 func (s *Store) load() error {
 	c, err := readCatalog(s.path)
@@ -116,30 +105,13 @@ func (s *Store) load() error {
 		return err
 	}
 	os.Remove(s.path + newSuffix)
-	var crashes int64
-	if info, err := os.Stat(s.path + runsSuffix); err == nil {
-		crashes = info.Size()
-	}
-	s.countRuns(crashes + 1)
-
-	switch {
-	case missing:
-	case crashes >= crashesBeforeReset:
-		s.broken = fmt.Errorf("%w: %d runs in a row ended abruptly", errBrokenFile, crashes)
-	case s.broken == nil || len(c.entries) > 0:
-		if err = s.loadFile(c); errors.Is(err, errBrokenFile) {
-			s.broken = err
-			break
+	if !missing && (s.broken == nil || len(c.entries) > 0) {
+		if err = s.loadFile(c); !errors.Is(err, errBrokenFile) {
+			return err
 		}
-		if s.broken == nil && crashes >= crashesBeforeRebuild {
-			s.broken = errSuspect
-		}
-		return err
+		s.broken = err
 	}
-	if err = s.rebuild(); err != nil {
-		os.Remove(s.path + runsSuffix)
-	}
-	return err
+	return s.rebuild()
 }
 
 // loadFile opens a broken file only for reading, until the committer has replaced it.
@@ -156,14 +128,6 @@ func (s *Store) loadFile(c catalog) error {
 	return nil
 }
 
-// countRuns may fail unnoticed: a store on a full disk can still be read.
-func (s *Store) countRuns(runs int64) {
-	if f, err := os.OpenFile(s.path+runsSuffix, os.O_WRONLY|os.O_CREATE, 0o600); err == nil {
-		_ = f.Truncate(runs)
-		f.Close()
-	}
-}
-
 // Close writes what is queued and releases the store. Afterwards Get misses and
 // Put does nothing.
 func (s *Store) Close() error {
@@ -172,7 +136,7 @@ func (s *Store) Close() error {
 		s.closed = true
 		s.room.Broadcast()
 		s.mu.Unlock()
-		return errors.Join(s.flush(), s.closeFile(), s.release())
+		return errors.Join(s.flush(), s.closeFile(), s.lock.Unlock())
 	})
 	s.wakeCommitter()
 	<-s.stopped

@@ -9,9 +9,6 @@ import (
 	"slices"
 )
 
-// errSuspect asks for a rebuild of a file in which no damage has been seen.
-var errSuspect = errors.New("several runs ended abruptly")
-
 // repair replaces a file that is broken or missing. The caller holds writing.
 func (s *Store) repair() error {
 	s.mu.Lock()
@@ -24,13 +21,9 @@ func (s *Store) repair() error {
 	if err == nil || s.file == nil {
 		return err
 	}
-	// There is no room for a copy. A suspect file is then better than none, but a broken one is not.
-	s.mu.Lock()
+	s.mu.Lock() // There is no room for a copy.
 	s.broken = nil
 	s.mu.Unlock()
-	if errors.Is(cause, errSuspect) {
-		return nil
-	}
 	s.log.Warn("removed a broken cache file", "file", s.path, "cause", cause)
 	return s.reset()
 }
@@ -67,11 +60,7 @@ func (s *Store) rebuild() error {
 	if err != nil {
 		return err
 	}
-	if err := s.swap(copied); err != nil {
-		return err
-	}
-	s.countRuns(1)
-	return nil
+	return s.swap(copied)
 }
 
 // writeCopy writes the new file, and returns the entries that are in it.

@@ -197,7 +197,7 @@ func TestANewerFormatIsLeftAlone(t *testing.T) {
 	}))
 	must(t, db.Close())
 	before := readFile(t, s.path)
-	for range crashesBeforeReset + 1 {
+	for range 2 {
 		if _, err := Open(dir, Options{}); !errors.Is(err, ErrNewerFormat) {
 			t.Fatalf("got %v, want ErrNewerFormat", err)
 		}

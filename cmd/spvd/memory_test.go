@@ -58,7 +58,7 @@ func TestFilesWithTheDaemonsNamesAreLeftAlone(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 2)
 	names := []string{
-		"cache.db", "cache.db.new", "cache.db.broken", "cache.db.runs", "spvd.log",
+		"cache.db", "cache.db.new", "cache.db.broken", "cache.db.lock", "spvd.log",
 		"history", "history.new", "state.db",
 	}
 	s.must(os.Mkdir(s.cache, 0o700))

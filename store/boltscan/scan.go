@@ -74,12 +74,16 @@ func Scan(path string, visit func(bucket string, key, value []byte)) error {
 	return s.err
 }
 
-// IsLeaf tells whether a page of file is a leaf with one row, and with further pages for at most size bytes.
+// IsLeaf tells whether a page of file is a leaf with one row that is no bucket, and with further pages for at most size bytes.
 func IsLeaf(file io.ReaderAt, page uint64, pageSize int, size int64) bool {
-	var header [headerSize]byte
-	_, err := file.ReadAt(header[:], int64(page)*int64(pageSize))
-	return err == nil && u64(header[:]) == page && u16(header[8:]) == leafPage && u16(header[10:]) == 1 &&
-		int64(u32(header[12:]))*int64(pageSize) <= size
+	var head [headerSize + elementSize]byte
+	if _, err := file.ReadAt(head[:], int64(page)*int64(pageSize)); err != nil {
+		return false
+	}
+	further, row := int64(u32(head[12:]))*int64(pageSize), head[headerSize:]
+	end := headerSize + int64(u32(row[4:])) + int64(u32(row[8:])) + int64(u32(row[12:]))
+	return u64(head[:]) == page && u16(head[8:]) == leafPage && u16(head[10:]) == 1 &&
+		further <= size && u32(row) == 0 && end <= int64(pageSize)+further
 }
 
 type meta struct{ pageSize, root, freelist, pages, transaction uint64 }
