@@ -102,13 +102,14 @@ func write(path string, content []byte) error {
 	return nil
 }
 
-// say prints a compiler's messages. Like the compiler, it does not mind if nobody listens.
+// say prints a compiler's messages, and like the compiler does not mind if nobody listens.
+// Where both streams are one pipe, a C program's standard output comes last, when it exits.
 func say(stdout, stderr []byte) {
-	if len(stdout) > 0 {
-		_, _ = os.Stdout.Write(stdout)
-	}
 	if len(stderr) > 0 {
 		_, _ = os.Stderr.Write(stderr)
+	}
+	if len(stdout) > 0 {
+		_, _ = os.Stdout.Write(stdout)
 	}
 }
 

@@ -73,6 +73,8 @@ func (u *Unit) rule(target string, p *Product) (depfile []byte, ok bool) {
 	paths, ok := u.paths(p.Routes)
 	source := u.Command.Source
 	switch u.Command.Tool {
+	case Glslc:
+		paths = inHashOrder(paths)
 	case Glslang:
 		slices.Sort(paths)
 	case Slangc:

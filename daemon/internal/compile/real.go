@@ -7,6 +7,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 
 	"github.com/spvd/spvd/client/files"
 )
@@ -94,12 +96,14 @@ func (j *job) vouch(p *Product, output string, rule []byte, hasRule bool, links 
 			list = bytes.TrimPrefix(list, []byte(" "+j.unit.Command.model().escape(j.unit.Command.Source)))
 		}
 		p.Routes = j.unit.routesIn(string(list))
-		if ours, _ := j.unit.rule(target, p); !bytes.Equal(ours, rule) {
+		if ours, _ := j.unit.rule(target, p); !slices.Equal(sortedWords(ours), sortedWords(rule)) {
 			return &Bypass{unknownInclude, "the compiler's depfile differs from the scan"}
 		}
 	}
 	return nil
 }
+
+func sortedWords(text []byte) []string { return slices.Sorted(strings.FieldsSeq(string(text))) }
 
 // obtain returns the cache's answer to q, after a run of the real program if the cache asks for one.
 func obtain(ctx context.Context, cache Cache, q *Query) (*Answer, error) {

@@ -92,7 +92,7 @@ func (u *Unit) paths(routes []Route) (paths []string, ok bool) {
 	return paths, true
 }
 
-// routesIn returns the routes to the files that a depfile lists, in its order.
+// routesIn returns the routes to the files that a depfile lists: for slangc in its order, else as they are met.
 // glslc escapes nothing, so the list cannot be split; it is searched instead.
 func (u *Unit) routesIn(depfile string) []Route {
 	depfile = strings.TrimRight(depfile, "\r\n") + " "
@@ -109,7 +109,9 @@ func (u *Unit) routesIn(depfile string) []Route {
 		}
 	}
 	search(u.Start())
-	slices.SortStableFunc(listed, func(a, b *Place) int { return position(a) - position(b) })
+	if u.Command.Tool == Slangc {
+		slices.SortStableFunc(listed, func(a, b *Place) int { return position(a) - position(b) })
+	}
 	routes := make([]Route, len(listed))
 	for i, place := range listed {
 		routes[i] = place.Route
