@@ -23,6 +23,14 @@ builds:
     id: spvd-opt
     main: ./cmd/spvd-opt
     binary: bin/spvd-opt
+  - <<: *program
+    id: spvd-cc
+    main: ./cmd/spvd-cc
+    binary: bin/spvd-cc
+  - <<: *program
+    id: spvd-worker
+    main: ./cmd/spvd-worker
+    binary: bin/spvd-worker
 
 # An archive is laid out as a prefix, so it can be unpacked over /usr/local or ~/.local.
 archives:
@@ -31,7 +39,7 @@ archives:
       - {goos: windows, formats: [zip]}
     files:
       - {src: client/c/spvd.h, dst: include/spvd.h}
-      - {src: client/cmake/spvd-config.cmake, dst: share/cmake/spvd/spvd-config.cmake}
+      - {src: client/cmake/*, dst: share/cmake/spvd, strip_parent: true}
       - {src: bin/generated/man/*, dst: share/man/man1, strip_parent: true}
       - {src: bin/generated/completions/spvd.bash, dst: share/bash-completion/completions/spvd}
       - {src: bin/generated/completions/_spvd, dst: share/zsh/site-functions/_spvd}
@@ -50,13 +58,14 @@ nfpms:
     license: Apache-2.0
     maintainer: The spvd project
     description: |-
-      SPIR-V optimizer with a persistent cache
-      spvd-opt takes the command line of spirv-opt, and asks a daemon that keeps
-      every result, watches shader folders and can share results across a team.
+      shader compiler cache and SPIR-V optimizer
+      spvd-cc goes before glslc or glslang, and spvd-opt stands in for spirv-opt.
+      Their daemon keeps every result, watches shader folders for hot reload, and
+      can share results across a team.
     suggests: [glslc]
     contents:
       - {src: client/c/spvd.h, dst: /usr/include/spvd.h}
-      - {src: client/cmake/spvd-config.cmake, dst: /usr/share/cmake/spvd/spvd-config.cmake}
+      - {src: client/cmake/*, dst: /usr/share/cmake/spvd/}
       - {src: bin/generated/man/*, dst: /usr/share/man/man1/}
       - {src: bin/generated/completions/spvd.bash, dst: /usr/share/bash-completion/completions/spvd}
       - {src: bin/generated/completions/_spvd, dst: /usr/share/zsh/vendor-completions/_spvd}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -25,6 +26,12 @@ type Setting struct {
 // Variable returns the name of the environment variable that sets s.
 func (s *Setting) Variable() string { return "SPVD_" + strings.ToUpper(s.Name) }
 
+// On tells whether a setting that is a switch is on. "spvd config" and the daemon report a wrong value.
+func (s *Setting) On() bool {
+	on, _ := strconv.ParseBool(s.Value)
+	return on
+}
+
 // UnmarshalText takes a value of any simple type from the config file.
 func (s *Setting) UnmarshalText(text []byte) error {
 	s.Value = string(text)
@@ -42,6 +49,7 @@ type Settings struct {
 	JobTimeout  Setting `toml:"job_timeout"`
 	IdleTimeout Setting `toml:"idle_timeout"`
 	Verify      Setting `toml:"verify"`
+	Disable     Setting `toml:"disable"`
 
 	// File is the path of the config file, which need not exist.
 	File string `toml:"-"`
@@ -49,7 +57,7 @@ type Settings struct {
 
 // All lists the settings in a fixed order.
 func (s *Settings) All() []*Setting {
-	return []*Setting{&s.Dir, &s.MaxSize, &s.Remote, &s.RemoteWait, &s.Workers, &s.JobTimeout, &s.IdleTimeout, &s.Verify}
+	return []*Setting{&s.Dir, &s.MaxSize, &s.Remote, &s.RemoteWait, &s.Workers, &s.JobTimeout, &s.IdleTimeout, &s.Verify, &s.Disable}
 }
 
 // DefaultSettings returns the settings of a user who has chosen none.
@@ -64,6 +72,7 @@ func DefaultSettings() *Settings {
 		JobTimeout:  preset("job_timeout", "2m"),
 		IdleTimeout: preset("idle_timeout", "30m"),
 		Verify:      preset("verify", "false"),
+		Disable:     preset("disable", "false"),
 	}
 	if cache, err := os.UserCacheDir(); err == nil {
 		s.Dir.Value = filepath.Join(cache, "spvd")

@@ -45,7 +45,8 @@ func readOptions(settings *client.Settings) (options, error) {
 	read(settings.JobTimeout, &o.jobTimeout, parseDuration, &err)
 	read(settings.IdleTimeout, &o.idleTimeout, parseDuration, &err)
 	read(settings.Remote, &o.remote, parseRemote, &err)
-	read(settings.Verify, new(bool), parseSwitch, &err) // Clients act on it.
+	read(settings.Verify, new(bool), parseSwitch, &err) // Clients act on these two.
+	read(settings.Disable, new(bool), parseSwitch, &err)
 	if settings.RemoteWait.Value != "auto" {
 		read(settings.RemoteWait, &o.remoteWait, parseDuration, &err)
 	}

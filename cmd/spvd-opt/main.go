@@ -21,8 +21,10 @@ import (
 	"github.com/spvd/spvd/cmd/internal/cli"
 )
 
-// errReported is a failure that "spvd opt" has described already.
-var errReported = errors.New("spvd opt failed")
+var (
+	errReported = errors.New("spvd opt failed") // And has said why.
+	errDisabled = errors.New("the cache is disabled")
+)
 
 func main() {
 	err := run(os.Args[1:])
@@ -67,6 +69,8 @@ func run(arguments []string) error {
 		return args.Locate(err)
 	} else if refused && !errors.Is(err, client.ErrUnavailable) {
 		return cli.FileError(cli.InputName(input), err)
+	} else if errors.Is(err, errDisabled) {
+		return runInstead()
 	} else if err != nil {
 		mentionCache(err.Error() + "; optimizing without the cache")
 		return runInstead()
@@ -81,6 +85,8 @@ func askDaemon(input string, module []byte, flags []string) (*client.Result, err
 	daemon, err := client.New()
 	if err != nil {
 		return nil, err
+	} else if daemon.Settings.Disable.On() {
+		return nil, errDisabled
 	}
 	daemon.Notify = mentionCache
 	job := client.Job{Flags: flags, Module: module}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -12,6 +13,8 @@ import (
 	"github.com/dustin/go-humanize"
 	"github.com/spf13/cobra"
 
+	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/client/files"
 	"github.com/spvd/spvd/cmd/internal/bench"
 	"github.com/spvd/spvd/cmd/internal/cli"
 	"github.com/spvd/spvd/daemon/build"
@@ -20,14 +23,27 @@ import (
 func benchCommand() *cobra.Command {
 	var asJSON bool
 	var chart, reference string
+	var own bench.Build
 	cmd := &cobra.Command{
-		Use:   "bench DIR [-- FLAGS]",
-		Short: "Compare time and size with spirv-opt on your own shaders",
-		Long: `Run spvd and the spirv-opt on the PATH over every *.spv below DIR, and print time
-and size side by side. FLAGS go to both, and default to -O. The runs have a
-temporary cache of their own, and use none of your settings.`,
-		Example: "  spvd bench shaders --svg bench.svg -- -Os",
+		Use:   "bench {--build COMMAND | DIR [-- FLAGS]}",
+		Short: "Time your own build with and without spvd, or compare with spirv-opt",
+		Long: `With --build, run your own clean build three times: without spvd, with an empty
+cache and with a full one. Compilers that it finds on the PATH are switched for it.
+
+With DIR, run spvd and the spirv-opt on the PATH over every *.spv below it, and
+print time and size side by side. FLAGS go to both, and default to -O.
+
+The runs have a temporary cache of their own, and use none of your settings.`,
+		Example: `  spvd bench --build 'make -j8 shaders' --clean 'make clean'
+  spvd bench shaders --svg bench.svg -- -Os`,
 		RunE: func(cmd *cobra.Command, arguments []string) error {
+			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM) // So that its daemon and files go too.
+			defer stop()
+			if own.Command != nil && len(arguments) == 0 {
+				return benchBuild(ctx, &own, asJSON)
+			} else if own.Command != nil || own.Clean != nil {
+				return usagef("bench takes a folder, or --build with the whole command in one argument")
+			}
 			folders, flags, err := optimizerFlags(cmd, arguments)
 			if err != nil {
 				return err
@@ -35,7 +51,7 @@ temporary cache of their own, and use none of your settings.`,
 			if len(folders) != 1 {
 				return usagef("bench takes one folder")
 			}
-			report, err := runBench(cmd, folders[0], flags, reference)
+			report, err := runBench(ctx, folders[0], flags, reference)
 			if err != nil {
 				return err
 			}
@@ -53,12 +69,38 @@ temporary cache of their own, and use none of your settings.`,
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
 	cmd.Flags().StringVar(&chart, "svg", "", "also draw a chart in `FILE`")
 	cmd.Flags().StringVar(&reference, "spirv-opt", "", "compare with `PROGRAM`, not the spirv-opt on the PATH")
+	commandFlag(cmd, &own.Command, "build", "time `COMMAND`, which builds your shaders")
+	commandFlag(cmd, &own.Clean, "clean", "run `COMMAND` before each build, without timing it")
+	cmd.MarkFlagsMutuallyExclusive("build", "svg")
+	cmd.MarkFlagsMutuallyExclusive("build", "spirv-opt")
 	return cmd
 }
 
-func runBench(cmd *cobra.Command, folder string, flags []string, reference string) (_ *bench.Report, err error) {
-	ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM) // So that its daemon and files go too.
-	defer stop()
+func benchBuild(ctx context.Context, b *bench.Build, asJSON bool) (err error) {
+	if b.Spvd, err = client.Executable(); err != nil {
+		return err
+	}
+	progress := newProgress(bench.BuildRuns)
+	b.Spvd, b.Step = files.Real(b.Spvd), progress.advance
+	runs, err := bench.RunBuild(ctx, b)
+	if progress.bar != nil {
+		_ = progress.bar.Finish()
+	}
+	if err != nil {
+		return err
+	} else if asJSON {
+		return printJSON(map[string][]bench.BuildTiming{"runs": runs})
+	}
+	var t table
+	t.row("build", "time", "speed", "hits", "misses", "bypassed")
+	t.row("bare", runs[0].Timing().Time(), runs[0].Timing().Speed())
+	for _, run := range runs[1:] {
+		t.row(run.Cache, run.Timing().Time(), run.Timing().Speed(), humanize.Comma(run.Hits), humanize.Comma(run.Misses), humanize.Comma(run.Bypassed))
+	}
+	return t.print()
+}
+
+func runBench(ctx context.Context, folder string, flags []string, reference string) (_ *bench.Report, err error) {
 	if flags == nil {
 		flags = []string{"-O"}
 	}

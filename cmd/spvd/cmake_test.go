@@ -46,8 +46,10 @@ func testCMakeModule(s *studio, generator, compiler string) {
 	write("mesh.vert.spv", read(samples, "mesh.vert.spv"))
 	compiler, err := exec.LookPath(compiler)
 	s.must(err)
-	s.run("cmake", "-S", source, "-B", build, "-G", generator,
-		"-Dspvd_DIR="+s.absolute("../../client/cmake"), "-DSPVD_GLSL_COMPILER="+compiler)
+	module := s.absolute("../../client/cmake")
+	s.must(os.WriteFile(s.path("optimizer"), nil, 0o777)) // The rules only look at its time.
+	s.run("cmake", "-S", source, "-B", build, "-G", generator, "-DCMAKE_BUILD_TYPE=Release",
+		"-Dspvd_DIR="+module, "-DMODULE="+module, "-DSPVD_GLSL_COMPILER="+compiler, "-DSPVD_PROGRAM="+s.path("optimizer"))
 
 	// expect builds, and checks that exactly these steps ran.
 	expect := func(compiled []string, onlyOptimized ...string) {
@@ -67,11 +69,15 @@ func testCMakeModule(s *studio, generator, compiler string) {
 			s.Fatalf("got %q, want %q: %v\n%s", got, want, err, output)
 		}
 	}
-	all := []string{"shaders/lit.frag", "shaders/post/glow.frag", "shaders/flat.frag"}
+	all := []string{"shaders/lit.frag", "shaders/post/glow.frag", "shaders/flat.frag.low.A-1.GAIN-1.0", "shaders/flat.frag.low.A-1.GAIN-2.0"}
 	expect(all, "mesh.vert")
 	expect(nil)
 	if !bytes.Equal(read(build, "ready/mesh.vert.spv"), s.optimized(read(source, "mesh.vert.spv"), "-O")) {
 		s.Error("mesh.vert.spv is not what -O makes of it")
+	}
+
+	if bytes.Equal(read(build, "Release/"+all[2]+".spv"), read(build, "Release/"+all[3]+".spv")) {
+		s.Error("two permutations are equal")
 	}
 
 	before := read(build, "shaders/lit.frag.spv")
@@ -83,7 +89,9 @@ func testCMakeModule(s *studio, generator, compiler string) {
 	write("include/constants.glsl", []byte("#define AMBIENT 0.5\n"))
 	expect(all[:2])
 	write("release.flags", []byte("-O --strip-debug\n"))
-	expect(nil, all...)
+	expect(nil, all[:2]...)
+	s.must(os.Chtimes(s.path("optimizer"), time.Time{}, time.Now()))
+	expect(nil, append(all, "mesh.vert")...)
 
 	cold, err := s.daemon.Stats(s.Context())
 	s.must(err)
@@ -91,7 +99,7 @@ func testCMakeModule(s *studio, generator, compiler string) {
 	expect(all, "mesh.vert")
 	warm, err := s.daemon.Stats(s.Context())
 	s.must(err)
-	if warm.Hits != cold.Hits+4 || warm.Misses != cold.Misses {
-		s.Errorf("from %+v to %+v, want 4 hits", cold, warm)
+	if warm.CompileHits != cold.CompileHits+4 || warm.Hits != cold.Hits+5 || warm.Misses != cold.Misses {
+		s.Errorf("from %+v to %+v, want only hits", cold, warm)
 	}
 }

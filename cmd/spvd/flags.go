@@ -12,7 +12,12 @@ import (
 
 // compileFlag adds --compile, whose value is split into words but never sees a shell.
 func compileFlag(cmd *cobra.Command, command *[]string) {
-	cmd.Flags().Func("compile", "compile the sources with `'TOOL OPTIONS'`, or with a whole command that has {in} and {out}", func(line string) (err error) {
+	commandFlag(cmd, command, "compile", "compile the sources with `'TOOL OPTIONS'`, or with a whole command that has {in} and {out}")
+}
+
+// commandFlag adds a flag whose value is split into a program and its arguments. No shell sees it.
+func commandFlag(cmd *cobra.Command, command *[]string, name, usage string) {
+	cmd.Flags().Func(name, usage, func(line string) (err error) {
 		if *command, err = cli.Words(line); err == nil && len(*command) == 0 {
 			return errors.New("it names no program")
 		}

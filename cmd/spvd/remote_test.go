@@ -67,9 +67,10 @@ func TestTeamTierOutageFailsNoClient(t *testing.T) {
 	server := s.startRedis()
 	s.expectWarning("spvd-opt", 0, "")
 	s.must(server.Signal(syscall.SIGKILL))
-	messages := s.optimize("spvd-opt", 1) + s.build() + s.optimize("spvd-opt", 2)
-	if stats := s.stats(); strings.Count(messages, "warning") != 1 || stats.RemoteErrors == 0 || stats.Misses != 50 {
-		t.Errorf("got %+v, want one warning:\n%s", stats, messages)
+	// A thin client gets the outage's one warning if it is known by then. A build always speaks of it.
+	first, built, last := s.optimize("spvd-opt", 1), s.build(), s.optimize("spvd-opt", 2)
+	if stats := s.stats(); strings.Count(first+last, "warning") > 1 || strings.Count(built, "warning") != 1 || stats.RemoteErrors == 0 || stats.Misses != 50 {
+		t.Errorf("got %+v, want one warning from the build:\n%s", stats, first+built+last)
 	}
 }
 

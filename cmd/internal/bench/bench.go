@@ -1,4 +1,4 @@
-// Package bench times spvd beside spirv-opt on the same modules, as real processes.
+// Package bench times real processes: spvd beside spirv-opt on the same modules, and a build with and without spvd.
 package bench
 
 import (
@@ -7,15 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"os/exec"
-	"path/filepath"
 	"runtime"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/spvd/spvd/client"
 	"github.com/spvd/spvd/cmd/internal/cli"
 )
 
@@ -61,22 +58,22 @@ type Skip struct {
 	Reason string `json:"reason"`
 }
 
-// A session is a temporary folder with copies of the modules and a cache of its own.
+// A session has copies of the modules in its scratch folder.
 type session struct {
 	*Plan
-	dir    string
+	scratch
 	report Report
 }
 
 // Run measures plan. It neither reads nor changes the user's cache and settings.
 // With no module that both tools accept, the report has no runs.
 func Run(ctx context.Context, plan *Plan) (_ *Report, err error) {
-	dir, err := os.MkdirTemp("", "spvd-bench-")
+	dir, err := newScratch()
 	if err != nil {
 		return nil, err
 	}
 	s := &session{plan, dir, Report{Reference: plan.Reference, Flags: plan.Flags, Cores: runtime.GOMAXPROCS(0), Skipped: []Skip{}}}
-	defer func() { err = errors.Join(err, s.dropCache(), os.RemoveAll(dir)) }()
+	defer func() { err = errors.Join(err, s.remove()) }()
 	if err := s.timeEachModule(ctx); err != nil {
 		return nil, err
 	}
@@ -90,8 +87,6 @@ func Run(ctx context.Context, plan *Plan) (_ *Report, err error) {
 	}
 	return &s.report, nil
 }
-
-func (s *session) path(parts ...string) string { return filepath.Join(s.dir, filepath.Join(parts...)) }
 
 // timeEachModule starts one process for each module, one at a time, as a build
 // would. It leaves the modules that both tools accept in the folder "in".
@@ -193,11 +188,9 @@ func (s *session) timeFolder(ctx context.Context) error {
 // time runs a program, and adds the time that it took to total.
 func (s *session) time(ctx context.Context, total *Timing, program string, arguments []string) error {
 	defer s.Step()
-	cmd := exec.CommandContext(ctx, program, arguments...)
-	cmd.Env = slices.DeleteFunc(cmd.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "SPVD_") })
-	cmd.Env = append(cmd.Env, "SPVD_DIR="+s.path("cache"), "SPVD_CONFIG="+os.DevNull)
+	cmd := s.command(ctx, program, arguments)
 	var stderr bytes.Buffer
-	cmd.Stderr, cmd.WaitDelay = &stderr, time.Second
+	cmd.Stderr = &stderr
 	began := time.Now()
 	err := cmd.Run()
 	total.Seconds += time.Since(began).Seconds()
@@ -214,27 +207,19 @@ func (s *session) time(ctx context.Context, total *Timing, program string, argum
 
 // expectHits makes sure that a warm run is one: without a daemon, the clients would optimize by themselves.
 func (s *session) expectHits(ctx context.Context, run func() error) error {
-	request := client.Request{Path: "/v1/stats", NoStart: true}
-	var before, after client.Stats
-	if err := s.daemon().Call(ctx, request, &before); err != nil {
-		return fmt.Errorf("the benchmark's own cache: %w", err)
+	before, err := s.counters(ctx)
+	if err != nil {
+		return err
 	}
 	if err := run(); err != nil {
 		return err
 	}
-	if err := s.daemon().Call(ctx, request, &after); err != nil {
-		return fmt.Errorf("the benchmark's own cache: %w", err)
+	after, err := s.counters(ctx)
+	if err != nil {
+		return err
 	}
 	if hits := after.Hits - before.Hits; hits != int64(s.report.Modules) {
 		return fmt.Errorf("only %d of %d modules were hits in a warm run", hits, s.report.Modules)
 	}
 	return nil
-}
-
-func (s *session) daemon() *client.Client {
-	return &client.Client{Settings: &client.Settings{Dir: client.Setting{Value: s.path("cache")}}}
-}
-
-func (s *session) dropCache() error {
-	return errors.Join(s.daemon().Stop(context.Background()), os.RemoveAll(s.path("cache")))
 }

@@ -3,7 +3,6 @@ package compile
 import (
 	"context"
 	"path/filepath"
-	"strconv"
 
 	"github.com/spvd/spvd/client"
 )
@@ -60,7 +59,7 @@ type remote struct{ *client.Client }
 func (r remote) Folder() string { return filepath.Join(r.Settings.Dir.Value, "compilers") }
 
 func (r remote) Ask(ctx context.Context, q *Query) (*Answer, error) {
-	q.Verify, _ = strconv.ParseBool(r.Settings.Verify.Value) // "spvd config" and the daemon report a wrong value.
+	q.Verify = r.Settings.Verify.On()
 	if q.Unit != nil && q.Made == nil {
 		brief := *q
 		brief.Unit = new(*q.Unit)

@@ -33,7 +33,7 @@ func Launch(daemon *client.Client, words []string) (int, error) {
 	} else if err != nil {
 		return statusCannotRun, err
 	}
-	if daemon != nil {
+	if daemon != nil && !daemon.Settings.Disable.On() {
 		ctx, cache := context.Background(), Remote(daemon)
 		j, err := c.prepare(ctx, cache.Folder())
 		if err == nil {

@@ -1,0 +1,20 @@
+# The package's version is that of the spvd beside it, and each serves for all before it.
+
+get_filename_component(programs "${SPVD_OPT}" DIRECTORY)
+find_program(spvd_program spvd HINTS "${programs}" "${CMAKE_CURRENT_LIST_DIR}/../../../bin" NO_CACHE)
+execute_process(COMMAND "${spvd_program}" version OUTPUT_VARIABLE said ERROR_QUIET)
+set(PACKAGE_VERSION 0.0.0) # That of a build from no tag.
+if(said MATCHES " v([0-9]+\\.[0-9]+\\.[0-9]+)")
+  set(PACKAGE_VERSION "${CMAKE_MATCH_1}")
+endif()
+
+if(PACKAGE_VERSION VERSION_LESS PACKAGE_FIND_VERSION
+    OR (PACKAGE_FIND_VERSION_RANGE_MAX STREQUAL "INCLUDE" AND PACKAGE_VERSION VERSION_GREATER PACKAGE_FIND_VERSION_MAX)
+    OR (PACKAGE_FIND_VERSION_RANGE_MAX STREQUAL "EXCLUDE" AND PACKAGE_VERSION VERSION_GREATER_EQUAL PACKAGE_FIND_VERSION_MAX))
+  set(PACKAGE_VERSION_COMPATIBLE FALSE)
+else()
+  set(PACKAGE_VERSION_COMPATIBLE TRUE)
+  if(PACKAGE_VERSION VERSION_EQUAL PACKAGE_FIND_VERSION)
+    set(PACKAGE_VERSION_EXACT TRUE)
+  endif()
+endif()
