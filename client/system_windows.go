@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"syscall"
 
 	"golang.org/x/sys/windows"
@@ -65,11 +64,13 @@ func checkOwnerIn(security *windows.SECURITY_DESCRIPTOR, path string) error {
 	return nil
 }
 
-// executable relies on startDetached, which gives a copy its original's path as the first argument.
+// originalVariable tells a daemon that runs from a copy where its program is installed.
+const originalVariable = "SPVD_ORIGINAL"
+
 func executable() (string, error) {
 	path, err := os.Executable()
-	if files.IsCopy(path) && filepath.IsAbs(os.Args[0]) {
-		return os.Args[0], nil
+	if original := os.Getenv(originalVariable); files.IsCopy(path) && original != "" {
+		return original, nil
 	}
 	return path, err
 }
@@ -81,7 +82,7 @@ func (c *Client) startDetached(command func() *exec.Cmd) (daemon *exec.Cmd, err 
 	for _, image := range []string{files.FirstStandIn(c.Settings.Dir.Value, original), original} {
 		for _, breakaway := range []uint32{windows.CREATE_BREAKAWAY_FROM_JOB, 0} { // A job may forbid it.
 			daemon = command()
-			daemon.Path = image
+			daemon.Path, daemon.Env = image, append(daemon.Environ(), originalVariable+"="+original)
 			daemon.SysProcAttr = &syscall.SysProcAttr{CreationFlags: windows.CREATE_NO_WINDOW | windows.CREATE_NEW_PROCESS_GROUP | breakaway}
 			if err = daemon.Start(); err == nil {
 				return daemon, nil

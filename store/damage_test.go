@@ -117,7 +117,7 @@ func TestVerifyFindsDamage(t *testing.T) {
 	}
 	s := openBytes(t, data)
 	report, err := s.Verify(t.Context())
-	if err != nil || report.Removed != 3 || report.Kept != sampleEntries-3 || report.SizeAfter >= report.SizeBefore {
+	if err != nil || report.Removed != 3 || report.Kept != sampleEntries-3 || report.SizeAfter > padded(report.SizeBefore-1) {
 		t.Errorf("got %+v, %v", report, err)
 	}
 }

@@ -23,7 +23,7 @@ func (s *Store) Verify(ctx context.Context) (Report, error) {
 	}
 	err := s.exclusively(func() error {
 		now := s.Stats()
-		if now.Damaged > before.Damaged && now.SetAside == before.SetAside || now.FileSize > now.Bytes/4*5+minFileSize {
+		if now.Damaged > before.Damaged && now.SetAside == before.SetAside || s.file != nil && s.file.extent() > now.Bytes/4*5+minFileSize {
 			return s.rebuild()
 		}
 		return s.repair()

@@ -14,7 +14,7 @@ func TestTrimAndClearGiveSpaceBack(t *testing.T) {
 	wantHits(t, s, 0, 10, 10)
 
 	report, err := s.Trim(1 << 20)
-	if err != nil || report.Kept+report.Removed != 500 || report.SizeBefore < 4<<20 || report.SizeAfter > 5<<18 {
+	if err != nil || report.Kept+report.Removed != 500 || report.SizeBefore < 4<<20 || report.SizeAfter > padded(5<<18) {
 		t.Errorf("trim: %+v, %v", report, err)
 	}
 	s = reopen(t, s)

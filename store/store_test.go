@@ -3,9 +3,11 @@ package store
 import (
 	"bytes"
 	"errors"
+	"math/bits"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"testing"
 	"time"
@@ -125,6 +127,14 @@ func TestTheLastPutWins(t *testing.T) {
 	}
 }
 
+// padded returns the length of a file of the given size. On Windows, bbolt rounds it up to a power of two.
+func padded(size int64) int64 {
+	if runtime.GOOS == "windows" {
+		return 1 << bits.Len64(uint64(size-1))
+	}
+	return size
+}
+
 func TestTenTimesTheCap(t *testing.T) {
 	t.Parallel()
 	for _, maxSize := range []int64{1 << 20, 4 << 20} {
@@ -144,7 +154,7 @@ func TestTenTimesTheCap(t *testing.T) {
 		s = reopen(t, s)
 		wantHits(t, s, n-10, n, 10)
 		wantHits(t, s, favourites, n/2, 0)
-		if stats := s.Stats(); largest > maxSize*3/2 || stats.Bytes < maxSize*8/10 {
+		if stats := s.Stats(); largest > padded(maxSize*3/2) || stats.Bytes < maxSize*8/10 {
 			t.Errorf("the file reached %d bytes; %+v", largest, stats)
 		}
 		t.Logf("cap %d: the file reached %.2f times that", maxSize, float64(largest)/float64(maxSize))
@@ -159,7 +169,7 @@ func TestRecencyOutlivesTheProcess(t *testing.T) {
 	must(t, s.Close())
 
 	s = open(t, dir, 1<<20)
-	eventually(t, "the file fits the lowered cap", func() bool { return s.fileSize() < 3<<19 })
+	eventually(t, "the file fits the lowered cap", func() bool { return s.fileSize() <= padded(3<<19) })
 	wantHits(t, s, 0, 200, 10)
 }
 

@@ -217,6 +217,12 @@ func (w Writer) Remove(path string) error {
 	return failure("remove", path, err)
 }
 
+// RemoveEmptyFolder deletes a folder if it is empty and no link, and tells whether it did.
+func (w Writer) RemoveEmptyFolder(path string) bool {
+	info, err := os.Lstat(path)
+	return err == nil && !IsLink(info.Mode()) && w.patiently(func() error { return syscall.Rmdir(path) }) == nil
+}
+
 // patiently repeats try while another program's use of the file makes it fail.
 func (w Writer) patiently(try func() error) error {
 	left := cmp.Or(w.Patience, 2*time.Second)

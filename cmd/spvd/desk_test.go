@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/client/files/systest"
 )
 
 // desk is a user's machine in small: a working folder, and a cache with a daemon of its own.
@@ -54,6 +55,7 @@ func (d *desk) need(programs ...string) {
 // lacks skips the test for want of something, which in CI must be there.
 func (d *desk) lacks(what string) {
 	d.Helper()
+	systest.NotUnderWine(d, "cannot start the host's programs, and has no build of its own of "+what)
 	if os.Getenv("CI") == "true" {
 		d.Fatalf("needs %s", what)
 	}

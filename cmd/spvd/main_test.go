@@ -12,6 +12,7 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/client/files/systest"
 )
 
 const samples = "../../docs/samples"
@@ -83,7 +84,9 @@ func exits(ts *testscript.TestScript, _ bool, args []string) {
 // needs is the script command "needs PROGRAM...". It ends the script if one is missing, which in CI is a failure.
 func needs(ts *testscript.TestScript, _ bool, programs []string) {
 	for _, program := range programs {
-		if _, err := exec.LookPath(program); err != nil && os.Getenv("CI") == "true" {
+		if _, err := exec.LookPath(program); err != nil && systest.UnderWine() {
+			ts.Value(testKey{}).(testscript.T).Skip("Wine cannot start the host's programs, and has no build of its own of " + program)
+		} else if err != nil && os.Getenv("CI") == "true" {
 			ts.Fatalf("needs %s", program)
 		} else if err != nil {
 			ts.Value(testKey{}).(testscript.T).Skip("needs " + program)

@@ -208,7 +208,8 @@ func (s *studio) compileLikeGlslc(launcher []string, more ...string) (ran bool) 
 	if said := s.run(launcher[0], slices.Concat(launcher[1:], arguments)...); said != "" {
 		s.Errorf("it said %q", said)
 	}
-	if got := s.contentOf("a.d"); !bytes.Equal(s.contentOf(`src\a.spv`), module) || !bytes.Equal(got, rule) {
+	words := func(rule []byte) []string { return slices.Sorted(strings.FieldsSeq(string(rule))) } // glslc's are in no order.
+	if got := s.contentOf("a.d"); !bytes.Equal(s.contentOf(`src\a.spv`), module) || !slices.Equal(words(got), words(rule)) {
 		s.Fatalf("the module differs, or the depfile %q from %q", got, rule)
 	}
 	return len(s.contentOf("runs")) > runs

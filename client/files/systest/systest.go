@@ -25,10 +25,13 @@ func Symlink(t testing.TB, target, link string) {
 // NotUnderWine skips the test there. limit completes a sentence that begins with "Wine".
 func NotUnderWine(t testing.TB, limit string) {
 	t.Helper()
-	if runtime.GOOS == "windows" && os.Getenv("WINECONFIGDIR") != "" { // Wine sets it for each process.
+	if UnderWine() {
 		t.Skip("Wine " + limit)
 	}
 }
+
+// UnderWine goes by a variable that Wine sets for each process.
+func UnderWine() bool { return runtime.GOOS == "windows" && os.Getenv("WINECONFIGDIR") != "" }
 
 // UnixOnly skips the test on Windows, for lack of what is named.
 func UnixOnly(t testing.TB, lacking string) {

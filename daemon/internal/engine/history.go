@@ -37,6 +37,7 @@ type history struct {
 	visits            map[string]*visit
 	unsaved           map[string]bool // Visits that were made or forgotten.
 	counted           bool            // Whether lifetime is unsaved.
+	latest            int64           // The time of the last visit. A coarse clock must not hide which came first.
 }
 
 // visit is one request for a file.
@@ -188,7 +189,8 @@ func (h *history) remember(name string, v *visit) {
 	if len(name) > longestName {
 		return
 	}
-	v.Time = time.Now().UnixNano()
+	h.latest = max(time.Now().UnixNano(), h.latest+1)
+	v.Time = h.latest
 	delete(h.saved, name)
 	h.visits[name], h.unsaved[name] = v, true
 	if len(h.visits)+len(h.saved) > maxRemembered {

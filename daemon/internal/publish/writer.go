@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"syscall"
 	"time"
 
 	"github.com/cespare/xxhash/v2"
@@ -65,7 +64,7 @@ func (w Writer) Delete(top, output string, sum uint64) error {
 		}
 	}
 	for folder := filepath.Dir(output); len(folder) > len(top); folder = filepath.Dir(folder) {
-		if info, err := os.Lstat(folder); err != nil || files.IsLink(info.Mode()) || syscall.Rmdir(folder) != nil {
+		if !w.files().RemoveEmptyFolder(folder) {
 			break
 		}
 	}
