@@ -135,7 +135,12 @@ func (f *fixture) write(name string, content []byte) {
 
 func (f *fixture) rename(from, to string) {
 	f.Helper()
-	f.must(os.Rename(f.path(from), f.path(to)))
+	err := os.Rename(f.path(from), f.path(to))
+	for tries := 0; files.InUse(err) && tries < 100; tries++ { // Windows refuses in the instant that anyone reads the file.
+		time.Sleep(time.Millisecond)
+		err = os.Rename(f.path(from), f.path(to))
+	}
+	f.must(err)
 }
 
 func (f *fixture) link(target, name string) {
