@@ -62,6 +62,10 @@ var rules = []rule{
 	{"fast-identity", fastIdentity, floatBinary},
 	{"fast-cancel", fastCancel, floatBinary},
 	{"fast-merge-constants", fastMergeConstants, floatBinary},
+	{"fast-vector-first", fastVectorFirst, ops(spirv.OpMatrixTimesVector, spirv.OpVectorTimesMatrix)},
+	{"fast-group-scalars", fastGroupScalars, ops(spirv.OpVectorTimesScalar, spirv.OpFDiv)},
+	{"fast-scale-dot", fastScaleDot, ops(spirv.OpDot)},
+	{"fast-normalize", fastNormalize, ops(spirv.OpExtInst)},
 
 	{"logical-identity", logicalIdentity, logical},
 	{"compare-with-itself", compareWithItself, integerCompares},

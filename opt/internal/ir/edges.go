@@ -191,29 +191,32 @@ func (b *Block) InsertBlockBefore() *Block {
 	return front
 }
 
+// JoinEdges returns a new block through which the edges into b from some of its predecessors now go.
+func (b *Block) JoinEdges(from []*Block) *Block {
+	join := b.Fn.NewBlock()
+	for _, pred := range from {
+		join.growPreds(pred)
+		replaceAll(pred.Succs, b, join)
+	}
+	join.Jump(b)
+	for phi := range b.Phis() {
+		joined := join.NewPhi(phi.Type)
+		joined.Flags = phi.Flags & Qualifiers
+		for i, pred := range from {
+			joined.SetArg(i, phi.Arg(b.PredIndex(pred)))
+		}
+		phi.SetArg(phi.NumArgs()-1, joined)
+	}
+	for _, pred := range slices.Backward(from) {
+		b.removePred(b.PredIndex(pred))
+	}
+	return join
+}
+
 // addPreheader returns a new block through which all edges into the loop header b, but the back edge, now go.
 func (b *Block) addPreheader() *Block {
-	front := b.Fn.NewBlock()
-	for _, pred := range b.Preds {
-		if !b.isBackEdge(pred) {
-			front.growPreds(pred)
-			replaceAll(pred.Succs, b, front)
-		}
-	}
-	front.Jump(b)
+	front := b.JoinEdges(slices.DeleteFunc(slices.Clone(b.Preds), b.isBackEdge))
 	front.Order = b.Order - 1
-	for phi := range b.Phis() {
-		entering := front.NewPhi(phi.Type)
-		entering.Flags = phi.Flags & Qualifiers
-		last, values := phi.NumArgs()-1, entering.storedArgs()[:0]
-		for i, pred := range b.Preds[:last] {
-			if !b.isBackEdge(pred) {
-				values = append(values, phi.Arg(i))
-			}
-		}
-		phi.storedArgs()[last] = entering
-	}
-	b.keepPreds(func(pred *Block) bool { return pred == front || b.isBackEdge(pred) })
 	return front
 }
 

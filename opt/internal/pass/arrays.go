@@ -20,7 +20,7 @@ func propagateArrays(c *Context, f *ir.Function, policy *Policy) {
 	if !hasAggregateLocals(f) {
 		return
 	}
-	a := scratchOf[arrayPropagator](c)
+	a := Scratch[arrayPropagator](c)
 	a.Context = c
 	a.users.findAggregates(f)
 	a.tables.Reset()

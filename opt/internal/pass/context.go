@@ -75,9 +75,9 @@ type Context struct {
 	scratch    map[reflect.Type]any
 }
 
-// scratchOf returns the one T of a context. A pass keeps its working memory there, under a type
+// Scratch returns the one T of a context. A pass keeps its working memory there, under a type
 // of its own, from one run and module to the next. Nothing left in it may bear on a result.
-func scratchOf[T any](c *Context) *T {
+func Scratch[T any](c *Context) *T {
 	kept, ok := c.scratch[reflect.TypeFor[T]()].(*T)
 	if !ok {
 		if kept = new(T); c.scratch == nil {

@@ -9,7 +9,7 @@ import (
 // an image or sampler is loaded or made in the block that uses it, no access chain has a negative
 // constant index, a constant texel offset is a ConstOffset, and DebugDeclare speaks of a variable or parameter.
 func Finish(c *Context) {
-	h := scratchOf[handleMover](c)
+	h := Scratch[handleMover](c)
 	h.m = c.M
 	h.copies.Reset()
 	for _, f := range c.M.Functions {

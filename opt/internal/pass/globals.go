@@ -24,7 +24,7 @@ type globalSweeper struct {
 }
 
 func sweepGlobals(c *Context, mayGo func(*ir.Inst) bool) {
-	m, s := c.M, scratchOf[globalSweeper](c)
+	m, s := c.M, Scratch[globalSweeper](c)
 	s.needed = m.NewMarks()
 	for _, e := range m.Entries {
 		for _, v := range e.Interface {

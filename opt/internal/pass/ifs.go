@@ -40,7 +40,7 @@ func mayFlatten(m *ir.Module, header *ir.Block, policy *Policy) bool {
 			if inst.IsDebug(spirv.DebugValue) {
 				continue
 			}
-			if budget--; budget < 0 || !maySpeculate(m, inst) {
+			if budget--; budget < 0 || !MaySpeculate(m, inst) {
 				return false
 			}
 		}
@@ -53,8 +53,8 @@ func mayFlatten(m *ir.Module, header *ir.Block, policy *Policy) bool {
 	return true
 }
 
-// maySpeculate tells whether inst may run where it did not before.
-func maySpeculate(m *ir.Module, inst *ir.Inst) bool {
+// MaySpeculate tells whether inst may run where it did not before.
+func MaySpeculate(m *ir.Module, inst *ir.Inst) bool {
 	switch inst.Op {
 	case spirv.OpUDiv, spirv.OpUMod, spirv.OpSDiv, spirv.OpSRem, spirv.OpSMod:
 		divisor, ok := inst.Arg(1).Bits()

@@ -34,7 +34,7 @@ func inline(c *Context, policy *Policy, onlyHandles bool) {
 		return
 	}
 	in := inliner{
-		Context: c, policy: policy, onlyHandles: onlyHandles, cloner: scratchOf[ir.Cloner](c),
+		Context: c, policy: policy, onlyHandles: onlyHandles, cloner: Scratch[ir.Cloner](c),
 		graph: newCallGraph(c.M), finished: map[*ir.Function]bool{}, stays: map[*ir.Function]bool{},
 	}
 	for _, n := range in.graph.calleesFirst {
@@ -161,7 +161,7 @@ func (in *inliner) expand(call *ir.Inst) (resume *ir.Inst) {
 	var unset []*ir.Inst
 	loop := call.Block.InnermostLoop()
 	if loop != nil {
-		unset = unsetAtEntry(call.Callee(), scratchOf[firstStores](in.Context))
+		unset = unsetAtEntry(call.Callee(), Scratch[firstStores](in.Context))
 	}
 	body := in.takeBody(call)
 	for _, v := range unset { // Or it would keep its value from the turn before.

@@ -33,7 +33,7 @@ type laneTrimmer struct {
 }
 
 func trimLanes(c *Context, f *ir.Function, onlyInserts bool) {
-	t := scratchOf[laneTrimmer](c)
+	t := Scratch[laneTrimmer](c)
 	t.Context, t.onlyInserts, t.work = c, onlyInserts, t.work[:0]
 	t.needed.Reset()
 	var watches []watch

@@ -19,7 +19,7 @@ func localize(c *Context, policy *Policy) {
 	if len(variables) == 0 {
 		return
 	}
-	l := scratchOf[localizer](c)
+	l := Scratch[localizer](c)
 	l.Context, l.scopes = c, map[*ir.Function]*ir.Inst{}
 	l.findUsers()
 	for _, v := range slices.Backward(variables) {

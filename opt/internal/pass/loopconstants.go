@@ -30,7 +30,7 @@ func findLoopConstants(c *Context, f *ir.Function, policy *Policy) {
 	if !c.M.IsStructured() || !slices.ContainsFunc(f.Blocks, (*ir.Block).IsLoop) {
 		return
 	}
-	g := scratchOf[loopGuesser](c)
+	g := Scratch[loopGuesser](c)
 	g.folder, g.onlyLoops = newFolder(c, fold.Options{}), !policy.alone()
 	g.varies.Reset()
 	for range maxGuesses {

@@ -69,7 +69,7 @@ func promoteWithin(r reach) *Pass {
 
 // promoteIf promotes the wanted variables that qualify, each with the leave of allow.
 func promoteIf(c *Context, f *ir.Function, policy *Policy, r reach, wanted func(v *ir.Inst) bool, allow func() bool) {
-	p := scratchOf[promoter](c)
+	p := Scratch[promoter](c)
 	p.Context, p.policy, p.reach, p.locals = c, policy, r, p.locals[:0]
 	for v := range f.Locals() {
 		if wanted(v) {

@@ -16,7 +16,7 @@ var Restructure = OnFunctions("restructure", restructure)
 func restructure(c *Context, f *ir.Function) {
 	const maxWalks = 4
 	type blockMarks []bool
-	marks := scratchOf[blockMarks](c)
+	marks := Scratch[blockMarks](c)
 	for range maxWalks {
 		before := c.Rewrites
 		*marks = ir.Zeroed(*marks, len(f.Blocks))

@@ -67,7 +67,7 @@ func newFolder(c *Context, rules fold.Options) fold.Folder {
 }
 
 func simplify(c *Context, f *ir.Function, j jobs, rules fold.Options, policy *Policy) {
-	s := scratchOf[simplifier](c)
+	s := Scratch[simplifier](c)
 	rules.Thrifty = !policy.alone()
 	s.folder = newFolder(c, rules)
 	for _, name := range c.Skip {

@@ -43,7 +43,7 @@ type splitter struct {
 }
 
 func split(c *Context, f *ir.Function, limits splitLimits, policy *Policy) {
-	s := scratchOf[splitter](c)
+	s := Scratch[splitter](c)
 	s.Context, s.policy, s.limits, s.queue = c, policy, limits, s.queue[:0]
 	for v := range f.Locals() {
 		if v.Pointee().IsAggregate() {

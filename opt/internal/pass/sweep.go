@@ -23,7 +23,7 @@ type sweeper struct {
 }
 
 func sweep(c *Context, f *ir.Function) {
-	s := scratchOf[sweeper](c)
+	s := Scratch[sweeper](c)
 	s.Context, s.construct = c, ir.Zeroed(s.construct, len(f.Blocks))
 	s.live = c.M.NewMarks()
 	s.users.reset()

@@ -8,8 +8,12 @@ import (
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
-// A loop is unrolled only if its copies come to at most this many instructions, or for size, that many.
-const maxUnrolled, maxUnrolledForSize = 1 << 16, 24
+// A loop is unrolled only if its copies come to at most so many instructions.
+const (
+	maxUnrolled        = 1 << 16
+	maxUnrolledPlain   = 256 // Where the driver can follow the hint as well, and would gain the same.
+	maxUnrolledForSize = 24  // More than the loop has.
+)
 
 // loop is a loop whose blocks all lie on one path, apart from those in constructs inside it, with one exit.
 type loop struct {
@@ -35,15 +39,12 @@ func unroll(c *Context, f *ir.Function, policy *Policy) {
 		if !ok || !policy.alone() && !policy.Exhaustive && slices.ContainsFunc(l.blocks[1:], (*ir.Block).IsLoop) {
 			continue // Beside an inner loop, the outer one's own cost is nothing.
 		}
-		body, limit := 0, maxUnrolled
+		body := 0
 		for _, b := range l.blocks {
 			body += b.Size()
 		}
-		if policy.Small {
-			limit = maxUnrolledForSize + body
-		}
-		if turns, ok := l.countTurns(limit / body); ok && c.Grow(turns*body) && c.Change("unroll-loop") {
-			l.unroll(turns, scratchOf[ir.Cloner](c))
+		if turns, ok := l.countTurns(l.limit(policy, body) / body); ok && c.Grow(turns*body) && c.Change("unroll-loop") {
+			l.unroll(turns, Scratch[ir.Cloner](c))
 			lastUnrolled = header.Order
 		}
 	}
@@ -69,6 +70,32 @@ func simpleLoop(header *ir.Block, blocks []*ir.Block) (l *loop, ok bool) {
 		l.stay = 1
 	}
 	return l, true
+}
+
+// limit returns how many instructions are worth spending on copies of a loop of the given size.
+func (l *loop) limit(policy *Policy, size int) int {
+	const straight = 2 // Blocks: the header and the body.
+	switch {
+	case policy.Small:
+		return maxUnrolledForSize + size
+	case policy.alone() || policy.Exhaustive || l.indexesLocals():
+		return maxUnrolled
+	case len(l.blocks) <= straight:
+		return maxUnrolledPlain
+	}
+	return size // Copies of branches gain nothing, but a single turn needs no loop.
+}
+
+// indexesLocals tells whether the loop indexes a local variable at run time. Unrolling may let that leave memory.
+func (l *loop) indexesLocals() bool {
+	for _, b := range l.blocks {
+		for inst := range b.All() {
+			if inst.Op.IsAccessChain() && inst.PointsIntoFunction() && hasRunTimeIndex(inst) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // countTurns runs the loop's integer counters, and returns how often the back edge is taken if that is at most limit.

@@ -22,7 +22,8 @@ const (
 	inRound
 	toPolish
 	atEnd
-	forSize place = 1 << 3 // Beside one of those: only -Os does.
+	forSize  place = 1 << 3 // Beside one of those: only -Os does.
+	forSpeed place = 1 << 4 // Only -O does.
 )
 
 // duty says what a flag's pass means for a plan.
@@ -71,7 +72,7 @@ func schedule(policy pass.Policy) *pass.Pass {
 
 func passesAt(where place, small bool) (list []*pass.Pass) {
 	for _, r := range passes {
-		if r.place == where || r.place == where|forSize && small {
+		if r.place == where || r.place == where|forSize && small || r.place == where|forSpeed && !small {
 			list = append(list, r.pass)
 		}
 	}

@@ -33,10 +33,13 @@ var passes = []row{
 	{inRound, pass.Unroll, optional, "--loop-unroll", "Unroll loops that have the Unroll hint and a constant count."},
 	{inRound, pass.PropagateArrays, optional, "--copy-propagate-arrays", "Read a local copy of an array from the original."},
 
+	{toPolish | forSpeed, pass.NestBreaks, optional, "", ""},
 	{toPolish, pass.TrimLanes, optional, "--vector-dce", "Remove work on lanes and members that nothing uses."},
 	{toPolish, pass.LoopConstants, optional, "", ""},
 
 	{atEnd, pass.SweepFunctions, optional, "", ""},
+	{atEnd | forSpeed, pass.OnFunctions("hoist-costly", tune.HoistCostly), optional, "", ""},
+	{atEnd | forSpeed, pass.OnFunctions("sink-work", tune.SinkWork), optional, "", ""},
 	{atEnd | forSize, pass.DropMembers, optional, "--eliminate-dead-members", "Remove unused members of structs. The others keep their offsets."},
 	{atEnd, pass.SweepGlobals, optional, "", ""},
 
@@ -63,7 +66,7 @@ var passes = []row{
 	{never, pass.PromoteWhole, optional, "--ssa-rewrite", "Turn local variables that are only accessed whole into SSA values."},
 	{never, pass.TrimCapabilities, optional, "--trim-capabilities", "Remove capabilities and extensions that nothing needs."},
 	{never, pass.WrapKills, optional, "--wrap-opkill", "Move OpKill into a function of its own where it keeps a call from being inlined."},
-	{never, pass.OnModule("sink", tune.Sink), optional, "--code-sink", "Move loads and access chains down to where they are used."},
+	{never, pass.OnModule("sink", tune.SinkLoads), optional, "--code-sink", "Move loads and access chains down to where they are used."},
 	{never, pass.OnFunctions("reduce-strength", tune.ReduceStrength), optional, "--strength-reduction", "Multiply integers by powers of two with shifts."},
 	{never, pass.OnModule("allow-inlining", tune.AllowInlining), required, "--remove-dont-inline", "Remove the DontInline hint from every function."},
 

@@ -8,36 +8,89 @@ import (
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
-// Sink moves access chains, and loads of what cannot change, down to the block that dominates their uses.
-// Nothing enters a loop, where it would run more often, or leaves one, where a uniform index could become divergent.
-func Sink(c *pass.Context) {
+// SinkLoads moves access chains, and loads of what cannot change, down to the block that dominates their uses.
+func SinkLoads(c *pass.Context) {
 	steadyBuffers := !mayChangeBuffers(c.M)
 	for _, f := range c.M.Functions {
 		f.Analyze()
-		needed := map[*ir.Inst]*ir.Block{} // The nearest block that dominates the uses seen so far.
-		for _, b := range f.Blocks {
-			for phi := range b.Phis() {
-				for i, arg := range phi.Args() {
-					needed[arg] = ir.CommonDominator(needed[arg], b.Preds[i])
-				}
+		sink(c, f, func(inst *ir.Inst, use *ir.Block) *ir.Block {
+			if inst.Op.IsAccessChain() || readsSteadyMemory(c.M, inst, steadyBuffers) {
+				return deepestInLoop(inst.Block, use)
+			}
+			return inst.Block
+		})
+	}
+}
+
+// SinkWork moves arithmetic into the branch that alone needs it, so that lanes which all go another way skip it.
+func SinkWork(c *pass.Context, f *ir.Function) {
+	sink(c, f, func(inst *ir.Inst, use *ir.Block) *ir.Block {
+		from := inst.Block
+		if use.Header == from.Header || !pass.MaySpeculate(c.M, inst) {
+			return from
+		}
+		to := deepestInLoop(from, use)
+		for to != from && (to.Header == nil || to.Header.Order < from.Order) { // It would run just as often.
+			to = to.Idom
+		}
+		return to
+	})
+}
+
+// demand is what the users of a value want of it, as far as a walk backwards has come.
+type demand struct {
+	block  *ir.Block // The nearest that dominates the uses in other blocks.
+	pinned bool      // Other lanes read it. Shaders rely on lanes that have not taken a branch having it all the same.
+}
+
+// sink moves each instruction that only later blocks use to where place says, given a block that dominates those.
+func sink(c *pass.Context, f *ir.Function, place func(inst *ir.Inst, use *ir.Block) *ir.Block) {
+	if len(f.Blocks) < 2 {
+		return
+	}
+	demands, stays := pass.Scratch[ir.Table[demand]](c), c.M.NewMarks()
+	demands.Reset()
+	need := func(value *ir.Inst, in *ir.Block) {
+		if value.Block == in {
+			stays.Add(value)
+		} else if value.Block != nil && !stays.Has(value) {
+			d := demands.At(value)
+			d.block = ir.CommonDominator(d.block, in)
+		}
+	}
+	for _, b := range f.Blocks {
+		for phi := range b.Phis() {
+			for i, arg := range phi.Args() {
+				need(arg, b.Preds[i])
 			}
 		}
-		for _, inst := range slices.Backward(slices.Collect(f.All())) {
-			if needed[inst] != nil && (inst.Op.IsAccessChain() || readsSteadyMemory(c.M, inst, steadyBuffers)) {
-				if to := deepestInLoop(inst.Block, needed[inst]); to != inst.Block && c.Change("sink") {
+	}
+	for _, b := range slices.Backward(f.Blocks) {
+		for inst, prev := b.Last, b.Last; inst != nil && inst.Op != spirv.OpPhi; inst = prev {
+			prev = inst.Prev()
+			d := demands.Get(inst)
+			if d.block != nil && !stays.Has(inst) {
+				if to := place(inst, d.block); to != b && c.Change("sink") {
 					to.FirstAfterPhis().InsertBefore(inst)
 				}
 			}
-			if inst.Op != spirv.OpPhi {
-				for _, arg := range inst.Args() {
-					needed[arg] = ir.CommonDominator(needed[arg], inst.Block)
+			pins := d.pinned || readsOtherLanes(inst)
+			for _, arg := range inst.Args() {
+				if need(arg, inst.Block); pins && arg.Block != nil {
+					stays.Add(arg)
+					demands.At(arg).pinned = true
 				}
 			}
 		}
 	}
 }
 
+func readsOtherLanes(inst *ir.Inst) bool {
+	return inst.Op.Effect() == spirv.Observes || inst.Op.TakesDerivatives() || inst.Op == spirv.OpFunctionCall
+}
+
 // deepestInLoop returns the last dominator of use, from def on, that is in the same loop as def.
+// Nothing enters a loop, where it would run more often, or leaves one, where a uniform index could become divergent.
 func deepestInLoop(def, use *ir.Block) *ir.Block {
 	if !def.Fn.Module.IsStructured() || !def.Dominates(use) { // A kernel's loops are not declared.
 		return def

@@ -1,4 +1,4 @@
-// Package tune holds small optimizations that -O leaves to the driver, and that only their own flags run.
+// Package tune holds the optimizations that save no instructions of SPIR-V, but aim at what a driver makes of them.
 package tune
 
 import (
