@@ -10,6 +10,7 @@ import (
 type rule struct {
 	name  string
 	apply func(*Folder, *ir.Inst) *ir.Inst
+	needs signs
 	ops   []spirv.Op
 }
 
@@ -32,75 +33,83 @@ var (
 	integerBinary   = slices.Concat(addSubMul, between(spirv.OpUMod, spirv.OpSMod), ops(spirv.OpUDiv, spirv.OpSDiv), shifts, bitwise)
 	floatBinary     = ops(spirv.OpFAdd, spirv.OpFSub, spirv.OpFMul, spirv.OpFDiv, spirv.OpVectorTimesScalar)
 	vectorBuilders  = ops(spirv.OpCompositeConstruct, spirv.OpCompositeInsert, spirv.OpVectorShuffle)
+	negations       = ops(spirv.OpSNegate, spirv.OpFNegate, spirv.OpNot, spirv.OpLogicalNot, spirv.OpTranspose)
 	chains          = ops(spirv.OpAccessChain, spirv.OpInBoundsAccessChain)
 	laneWise        = slices.Concat(integerBinary, integerCompares, floatBinary, floatCompares, logical,
 		between(spirv.OpConvertFToU, spirv.OpFConvert), between(spirv.OpBitFieldInsert, spirv.OpBitCount),
 		ops(spirv.OpSNegate, spirv.OpFNegate, spirv.OpNot, spirv.OpLogicalNot, spirv.OpIsNan, spirv.OpIsInf))
 )
 
-// rules lists every rule with the opcodes it applies to. For one opcode they are tried in this order.
+// rules lists every rule with the signs that it needs and the opcodes that it applies to.
+// For one opcode they are tried in this order.
 var rules = []rule{
-	{"undefined-operand", undefinedOperand, slices.Concat(laneWise, chains, ops(spirv.OpExtInst, spirv.OpDot, spirv.OpBitcast, spirv.OpSelect))},
-	{"constant-lanes", constantLanes, laneWise},
-	{"constant-bitcast", constantBitcast, ops(spirv.OpBitcast)},
-	{"constant-reduction", constantReduction, ops(spirv.OpAny, spirv.OpAll, spirv.OpDot)},
-	{"constant-matrix-product", constantMatrixProduct, ops(spirv.OpMatrixTimesVector, spirv.OpVectorTimesMatrix)},
-	{"constant-glsl", constantGLSL, ops(spirv.OpExtInst)},
+	{"undefined-operand", undefinedOperand, undefined, slices.Concat(laneWise, chains, ops(spirv.OpExtInst, spirv.OpDot, spirv.OpBitcast, spirv.OpSelect))},
+	{"constant-lanes", constantLanes, constants, laneWise},
+	{"constant-bitcast", constantBitcast, constants, ops(spirv.OpBitcast)},
+	{"constant-reduction", constantReduction, constants, ops(spirv.OpAny, spirv.OpAll, spirv.OpDot)},
+	{"constant-matrix-product", constantMatrixProduct, constants, ops(spirv.OpMatrixTimesVector, spirv.OpVectorTimesMatrix)},
+	{"constant-glsl", constantGLSL, constants, ops(spirv.OpExtInst)},
 
-	{"integer-identity", integerIdentity, integerBinary},
-	{"integer-with-itself", integerWithItself, append(ops(spirv.OpISub), bitwise...)},
-	{"merge-constants", mergeConstants, slices.Concat(addSubMul, shifts, bitwise, ops(spirv.OpUDiv))},
-	{"cancel-terms", cancelTerms, ops(spirv.OpIAdd, spirv.OpISub)},
-	{"needless-mask", needlessMask, ops(spirv.OpBitwiseAnd)},
-	{"double-negation", doubleNegation, ops(spirv.OpSNegate, spirv.OpFNegate, spirv.OpNot, spirv.OpLogicalNot, spirv.OpTranspose)},
-	{"absorb-negation", absorbNegation, ops(spirv.OpIAdd, spirv.OpISub, spirv.OpFAdd, spirv.OpFSub)},
+	{"integer-identity", integerIdentity, constant, integerBinary},
+	{"integer-with-itself", integerWithItself, twins, append(ops(spirv.OpISub), bitwise...)},
+	{"merge-constants", mergeConstants, constant, slices.Concat(addSubMul, shifts, bitwise, ops(spirv.OpUDiv))},
+	{"cancel-terms", cancelTerms, sum, ops(spirv.OpIAdd, spirv.OpISub)},
+	{"needless-mask", needlessMask, constant, ops(spirv.OpBitwiseAnd)},
+	{"double-negation", doubleNegation, negation, negations},
+	{"absorb-negation", absorbNegation, negation, ops(spirv.OpIAdd, spirv.OpISub, spirv.OpFAdd, spirv.OpFSub)},
 
-	{"float-identity", floatIdentity, floatBinary},
-	{"negate-constant-factor", negateConstantFactor, ops(spirv.OpFMul, spirv.OpFDiv)},
-	{"scale-by-splat", scaleBySplat, ops(spirv.OpFMul)},
-	{"repeated-glsl", repeatedGLSL, ops(spirv.OpExtInst)},
-	{"fast-identity", fastIdentity, floatBinary},
-	{"fast-cancel", fastCancel, floatBinary},
-	{"fast-merge-constants", fastMergeConstants, floatBinary},
-	{"fast-vector-first", fastVectorFirst, ops(spirv.OpMatrixTimesVector, spirv.OpVectorTimesMatrix)},
-	{"fast-group-scalars", fastGroupScalars, ops(spirv.OpVectorTimesScalar, spirv.OpFDiv)},
-	{"fast-scale-dot", fastScaleDot, ops(spirv.OpDot)},
-	{"fast-normalize", fastNormalize, ops(spirv.OpExtInst)},
+	{"float-identity", floatIdentity, constant, floatBinary},
+	{"negate-constant-factor", negateConstantFactor, negation, ops(spirv.OpFMul, spirv.OpFDiv)},
+	{"scale-by-splat", scaleBySplat, composite, ops(spirv.OpFMul)},
+	{"repeated-glsl", repeatedGLSL, extended | twins, ops(spirv.OpExtInst)},
+	{"fast-identity", fastIdentity, fastMath, floatBinary},
+	{"fast-cancel", fastCancel, fastMath, floatBinary},
+	{"fast-merge-constants", fastMergeConstants, fastMath, floatBinary},
+	{"fast-vector-first", fastVectorFirst, fastMath, ops(spirv.OpMatrixTimesVector, spirv.OpVectorTimesMatrix)},
+	{"fast-group-scalars", fastGroupScalars, fastMath, ops(spirv.OpVectorTimesScalar, spirv.OpFDiv)},
+	{"fast-scale-dot", fastScaleDot, fastMath, ops(spirv.OpDot)},
+	{"fast-normalize", fastNormalize, fastMath, ops(spirv.OpExtInst)},
 
-	{"logical-identity", logicalIdentity, logical},
-	{"compare-with-itself", compareWithItself, integerCompares},
-	{"compare-with-limit", compareWithLimit, integerCompares},
-	{"invert-compare", invertCompare, ops(spirv.OpLogicalNot)},
-	{"known-select", knownSelect, ops(spirv.OpSelect)},
-	{"select-to-logic", selectToLogic, ops(spirv.OpSelect)},
-	{"select-condition", selectCondition, ops(spirv.OpSelect)},
-	{"into-select", intoSelect, slices.Concat(integerBinary, integerCompares, floatCompares, ops(spirv.OpFAdd, spirv.OpFSub, spirv.OpFMul))},
+	{"logical-identity", logicalIdentity, constant | twins, logical},
+	{"compare-with-itself", compareWithItself, twins, integerCompares},
+	{"compare-with-limit", compareWithLimit, constant, integerCompares},
+	{"invert-compare", invertCompare, always, ops(spirv.OpLogicalNot)},
+	{"known-select", knownSelect, always, ops(spirv.OpSelect)},
+	{"select-to-logic", selectToLogic, always, ops(spirv.OpSelect)},
+	{"select-condition", selectCondition, always, ops(spirv.OpSelect)},
+	{"into-select", intoSelect, selection, slices.Concat(integerBinary, integerCompares, floatCompares, ops(spirv.OpFAdd, spirv.OpFSub, spirv.OpFMul))},
 
-	{"copy", forwardCopy, ops(spirv.OpCopyObject)},
-	{"logical-copy-chain", logicalCopyChain, ops(spirv.OpCopyLogical)},
-	{"bitcast-chain", bitcastChain, ops(spirv.OpBitcast)},
-	{"bitcast-result", bitcastResult, ops(spirv.OpBitcast)},
-	{"bitcast-operand", bitcastOperand, slices.Concat(addSubMul, shifts, bitwise, integerCompares, chains,
+	{"copy", forwardCopy, always, ops(spirv.OpCopyObject)},
+	{"logical-copy-chain", logicalCopyChain, always, ops(spirv.OpCopyLogical)},
+	{"bitcast-chain", bitcastChain, always, ops(spirv.OpBitcast)},
+	{"bitcast-result", bitcastResult, always, ops(spirv.OpBitcast)},
+	{"bitcast-operand", bitcastOperand, bitcast, slices.Concat(addSubMul, shifts, bitwise, integerCompares, chains,
 		ops(spirv.OpSDiv, spirv.OpSRem, spirv.OpSMod, spirv.OpSNegate, spirv.OpNot, spirv.OpConvertSToF, spirv.OpConvertUToF))},
-	{"convert-chain", convertChain, ops(spirv.OpUConvert, spirv.OpSConvert, spirv.OpFConvert)},
+	{"convert-chain", convertChain, always, ops(spirv.OpUConvert, spirv.OpSConvert, spirv.OpFConvert)},
 
-	{"extract-known", extractKnown, ops(spirv.OpCompositeExtract)},
-	{"narrow-load", narrowLoad, ops(spirv.OpCompositeExtract)},
-	{"constant-lane-index", constantLaneIndex, ops(spirv.OpVectorExtractDynamic, spirv.OpVectorInsertDynamic)},
-	{"rebuild-vector", rebuildVector, vectorBuilders},
-	{"group-extracts", groupExtracts, ops(spirv.OpCompositeConstruct)},
-	{"construct-known", constructKnown, ops(spirv.OpCompositeConstruct)},
-	{"construct-transpose", constructTranspose, ops(spirv.OpCompositeConstruct)},
-	{"insert-known", insertKnown, ops(spirv.OpCompositeInsert)},
+	{"extract-known", extractKnown, constant | undefined | composite, ops(spirv.OpCompositeExtract)},
+	{"narrow-load", narrowLoad, loaded, ops(spirv.OpCompositeExtract)},
+	{"constant-lane-index", constantLaneIndex, constant, ops(spirv.OpVectorExtractDynamic, spirv.OpVectorInsertDynamic)},
+	{"rebuild-vector", rebuildVector, always, vectorBuilders},
+	{"group-extracts", groupExtracts, composite, ops(spirv.OpCompositeConstruct)},
+	{"construct-known", constructKnown, always, ops(spirv.OpCompositeConstruct)},
+	{"construct-transpose", constructTranspose, always, ops(spirv.OpCompositeConstruct)},
+	{"insert-known", insertKnown, always, ops(spirv.OpCompositeInsert)},
 
-	{"join-chains", joinChains, chains},
-	{"redundant-phi", redundantPhi, ops(spirv.OpPhi)},
+	{"join-chains", joinChains, chain | lone, chains},
+	{"redundant-phi", redundantPhi, always, ops(spirv.OpPhi)},
 }
 
-var rulesByOp = func() (table [spirv.OpCopyLogical + 1][]*rule) {
+// family has the rules for one opcode.
+type family struct {
+	needs signs // All that any of them needs.
+	rules []*rule
+}
+
+var families = func() (table [spirv.OpCopyLogical + 1]family) {
 	for i := range rules {
 		for _, op := range rules[i].ops {
-			table[op] = append(table[op], &rules[i])
+			table[op] = family{table[op].needs | rules[i].needs, append(table[op].rules, &rules[i])}
 		}
 	}
 	return table

@@ -31,7 +31,7 @@ func (m *Module) EmitGLSL(at *Inst, number uint32, typ *Inst, args ...*Inst) *In
 	if i < 0 {
 		set := m.New(spirv.OpExtInstImport, nil)
 		set.Flags = GLSL
-		set.ShareLits(spirv.AppendString(nil, "GLSL.std.450"))
+		set.ShareLits(spirv.AppendString(nil, glslName))
 		i, m.Imports = len(m.Imports), append(m.Imports, set)
 	}
 	inst := m.Emit(at, spirv.OpExtInst, typ, append([]*Inst{m.Imports[i]}, args...)...)

@@ -55,10 +55,11 @@ func (m *Module) Decode(data []byte) error {
 	d.walker.Reset()
 	at := spirv.HeaderWords
 	for op, words := range binary.All() {
-		d.op, d.all = op, words
-		d.walker.Skip(op, words)
-		if err := d.instruction(op, words); err != nil {
-			return fmt.Errorf("%v at word %d: %w", op, at, err)
+		if d.walker.Skip(op, words); !d.usual(op, words) {
+			d.op, d.all = op, words
+			if err := d.instruction(op, words); err != nil {
+				return fmt.Errorf("%v at word %d: %w", op, at, err)
+			}
 		}
 		at += 1 + len(words)
 	}

@@ -144,8 +144,10 @@ func (d *decoder) merge(op spirv.Op, words []uint32) (err error) {
 	if b.Merge != nil {
 		return errBeforeTerminator
 	}
-	if err := d.classify(); err != nil {
-		return err
+	if words[len(words)-1] != 0 || len(words) != int(op.Info().MinWords) { // It has hints.
+		if err := d.classify(); err != nil {
+			return err
+		}
 	}
 	b.Control = words[1:]
 	if b.Merge, err = d.target(words[0]); err == nil && op == spirv.OpLoopMerge {
@@ -156,7 +158,7 @@ func (d *decoder) merge(op spirv.Op, words []uint32) (err error) {
 }
 
 // targets reads the operands of a branch. A switch keeps its cases' values as its literals.
-func (d *decoder) targets(b *Block, words []uint32) error {
+func (d *decoder) targets(b *Block, words []uint32) (err error) {
 	inst := b.Last
 	if !hasTargets(inst.Op) {
 		return nil
@@ -165,6 +167,13 @@ func (d *decoder) targets(b *Block, words []uint32) error {
 		if err := d.setArgs(inst, words[:1]); err != nil {
 			return err
 		}
+	}
+	if ids := words[inst.NumArgs():]; inst.Op != spirv.OpSwitch && len(ids) == 1+inst.NumArgs() { // It has no weights.
+		b.Succs = d.m.edges.Make(len(ids))
+		for i := 0; i < len(ids) && err == nil; i++ {
+			b.Succs[i], err = d.target(ids[i])
+		}
+		return err
 	}
 	if inst.Op == spirv.OpSwitch {
 		selector := inst.storedArgs()[0].Type

@@ -193,13 +193,15 @@ func (d *decoder) placeInModule(inst *Inst) error {
 	return nil
 }
 
+const glslName = "GLSL.std.450"
+
 func (d *decoder) importSet(inst *Inst) error {
 	name := spirv.String(inst.Lits())
 	if spirv.IsNonSemantic(name) {
 		inst.Flags |= NonSemantic
 	}
 	switch name {
-	case "GLSL.std.450":
+	case glslName:
 		inst.Flags |= GLSL
 	case "OpenCL.DebugInfo.100":
 		inst.Flags |= Debug
@@ -217,13 +219,18 @@ func (d *decoder) importSet(inst *Inst) error {
 	return nil
 }
 
+func changesLayout(op spirv.Op) bool {
+	info := op.Info()
+	return info.Class == "Graph" || strings.HasSuffix(info.Name, "INTEL") || info.Class == "@exclude" || op == spirv.OpTypeGraphARM
+}
+
 // declare adds a type, constant or variable. Its operands must be defined already,
 // which keeps all of them free of cycles, but for those through a forward pointer.
 func (d *decoder) declare(inst *Inst) error {
-	m, info := d.m, inst.Op.Info()
-	isType := strings.HasPrefix(info.Name, "OpType")
+	m, isType := d.m, inst.Op.IsType()
+	isValue := spirv.OpConstantTrue <= inst.Op && inst.Op <= spirv.OpSpecConstantOp || inst.Op == spirv.OpVariable || inst.Op == spirv.OpUndef
 	switch {
-	case info.Class == "Graph" || strings.HasSuffix(info.Name, "INTEL") || info.Class == "@exclude" || inst.Op == spirv.OpTypeGraphARM:
+	case inst.Op > spirv.OpVariable && changesLayout(inst.Op):
 		return unsupported("a vendor's instruction that changes the layout of a module")
 	case len(m.Functions) > 0:
 		return errors.New("not allowed between functions")
@@ -231,8 +238,7 @@ func (d *decoder) declare(inst *Inst) error {
 		inst.storedArgs()[0].Flags |= declaredAhead
 		m.AddGlobal(inst)
 		return nil
-	case !isType && !strings.Contains(info.Name, "Constant") && inst.Op != spirv.OpUndef && inst.Op != spirv.OpPoisonKHR &&
-		inst.Op != spirv.OpVariable && inst.Op != spirv.OpUntypedVariableKHR:
+	case !isType && !isValue && !strings.Contains(inst.Op.String(), "Constant") && inst.Op != spirv.OpPoisonKHR && inst.Op != spirv.OpUntypedVariableKHR:
 		return errors.New("not allowed outside a function")
 	case inst.Has(declaredAhead) && !inst.IsPointer():
 		return errors.New("declared as a forward pointer")

@@ -51,12 +51,14 @@ func (t *Table[T]) Get(inst *Inst) (value T) {
 func (t *Table[T]) Set(inst *Inst, value T) { *t.At(inst) = value }
 
 // At returns the place of the value for inst.
-func (t *Table[T]) At(inst *Inst) *T {
-	i := inst.ID / pageSize
+func (t *Table[T]) At(inst *Inst) *T { return t.at(inst.ID) }
+
+func (t *Table[T]) at(id uint32) *T {
+	i := id / pageSize
 	if int(i) >= len(t.pages) || t.pages[i] == nil {
 		t.addPage(i)
 	}
-	return &t.pages[i][inst.ID%pageSize]
+	return &t.pages[i][id%pageSize]
 }
 
 func (t *Table[T]) addPage(i uint32) {
@@ -117,6 +119,33 @@ func (t *ValueTable) Slot(inst *Inst, context uint32) **Inst {
 			return &slot.inst
 		}
 	}
+}
+
+// LocalValues is a ValueTable for the instructions of a function. Most values have one user, so
+// each operand keeps the first instruction of which it is the newest operand, and that needs no hash.
+type LocalValues struct {
+	first  Table[*Inst]
+	others ValueTable
+}
+
+// Reset empties the table, and makes room for about n instructions.
+func (t *LocalValues) Reset(n int) {
+	t.first.Reset()
+	t.others.Reset(n / 2)
+}
+
+// Slot is ValueTable.Slot.
+func (t *LocalValues) Slot(inst *Inst, context uint32) **Inst {
+	if context == 0 && inst.numArgs > 0 {
+		var newest uint32
+		for _, arg := range inst.Args() {
+			newest = max(newest, arg.ID)
+		}
+		if slot := t.first.at(newest); *slot == nil || sameValue(*slot, inst) {
+			return slot
+		}
+	}
+	return t.others.Slot(inst, context)
 }
 
 func (t *ValueTable) grow() {

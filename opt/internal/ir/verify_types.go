@@ -3,7 +3,6 @@ package ir
 import (
 	"errors"
 	"slices"
-	"strings"
 
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
@@ -20,9 +19,7 @@ func agree(ok bool) error {
 	return errTypes
 }
 
-func isType(inst *Inst) bool {
-	return inst.Type == nil && strings.HasPrefix(inst.Op.Info().Name, "OpType")
-}
+func isType(inst *Inst) bool { return inst.Type == nil && inst.Op.IsType() }
 
 func (m *Module) verifyDeclaration(g *Inst) error {
 	if g.Type != nil && !isType(g.Type) {

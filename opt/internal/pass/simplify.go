@@ -42,7 +42,7 @@ type simplifier struct {
 	*Context
 	jobs   jobs
 	folder fold.Folder
-	values ir.ValueTable
+	values ir.LocalValues
 	facts  ir.Table[fact]
 	memory memory
 }

@@ -10,6 +10,7 @@ import (
 	"math/bits"
 	"slices"
 	"unicode/utf8"
+	"unsafe"
 )
 
 // Facts and limits of the binary form.
@@ -57,10 +58,7 @@ func Parse(buffer []uint32, data []byte) (Binary, error) {
 		return Binary{}, fmt.Errorf("cut short at byte %d", len(data))
 	}
 	b.Words = slices.Grow(buffer[:0], len(data)/4)[:len(data)/4]
-	for i := range b.Words {
-		b.Words[i] = binary.LittleEndian.Uint32(data[4*i:])
-	}
-	if b.BigEndian {
+	if copy(bytesOf(b.Words), data); b.Words[0] != Magic {
 		for i, word := range b.Words {
 			b.Words[i] = bits.ReverseBytes32(word)
 		}
@@ -107,14 +105,18 @@ func (b Binary) All() iter.Seq2[Op, []uint32] {
 
 // Bytes returns the module as a file.
 func (b Binary) Bytes() []byte {
-	data := make([]byte, 4*len(b.Words))
-	for i, word := range b.Words {
-		if b.BigEndian {
-			word = bits.ReverseBytes32(word)
+	data := bytes.Clone(bytesOf(b.Words))
+	if (binary.BigEndian.Uint32(data) == Magic) != b.BigEndian {
+		for word := range slices.Chunk(data, 4) {
+			slices.Reverse(word)
 		}
-		binary.LittleEndian.PutUint32(data[4*i:], word)
 	}
 	return data
+}
+
+// bytesOf returns the memory of words.
+func bytesOf(words []uint32) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(words))), 4*len(words))
 }
 
 // Complete returns nil if no function is open, and every entry point, export and

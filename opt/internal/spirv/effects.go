@@ -1,5 +1,7 @@
 package spirv
 
+import "strings"
+
 // Effect says what the optimizer may do with an instruction.
 type Effect uint8
 
@@ -117,6 +119,14 @@ func (op Op) IsCommutative() bool {
 		return true
 	}
 	return false
+}
+
+// IsType tells whether op declares a type.
+func (op Op) IsType() bool {
+	if op <= OpUnreachable {
+		return OpTypeVoid <= op && op <= OpTypeForwardPointer
+	}
+	return strings.HasPrefix(op.String(), "OpType")
 }
 
 // IsSpecConstant tells whether op declares a constant whose value the application may change.

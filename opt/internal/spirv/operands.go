@@ -179,11 +179,10 @@ func (w *Walker) operand(kind Kind) error {
 	word := w.rest[0]
 	switch kind {
 	case KindLiteralString:
-		last := slices.IndexFunc(w.rest, func(w uint32) bool { return (w-0x01010101)&^w&0x80808080 != 0 })
-		if last < 0 {
-			return errString
+		if n := StringWords(w.rest); n > 0 {
+			return w.take(kind, n)
 		}
-		return w.take(kind, last+1)
+		return errString
 	case KindLiteralContextDependentNumber:
 		return w.take(kind, len(w.rest))
 	case KindPairLiteralIntegerIdRef:

@@ -28,3 +28,13 @@ func AppendString(words []uint32, text string) []uint32 {
 		}
 	}
 }
+
+// StringWords returns how many words the string at the start of words takes, or 0 if it has no terminator.
+func StringWords(words []uint32) int {
+	for i, word := range words {
+		if (word-0x01010101)&^word&0x80808080 != 0 { // It has a zero byte.
+			return i + 1
+		}
+	}
+	return 0
+}
