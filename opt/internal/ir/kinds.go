@@ -16,6 +16,7 @@ const (
 	Copies       // Of objects and of memory.
 	Images       // What makes, reads or writes one.
 	Exotic       // Whatever belongs to OpenCL, to an extension, or to an instruction set other than GLSL's.
+	Chains
 )
 
 var kindsByOp = func() (table [spirv.OpPtrDiff + 1]Kinds) {
@@ -25,6 +26,8 @@ var kindsByOp = func() (table [spirv.OpPtrDiff + 1]Kinds) {
 			table[op] = Calls
 		case op == spirv.OpCopyObject || op == spirv.OpCopyMemory:
 			table[op] = Copies
+		case op.IsAccessChain() || op == spirv.OpPtrAccessChain || op == spirv.OpInBoundsPtrAccessChain:
+			table[op] = Chains
 		case spirv.OpSampledImage <= op && op <= spirv.OpImageQuerySamples:
 			table[op] = Images
 		case op == spirv.OpExtInst || spirv.OpEnqueueMarker <= op && op < spirv.OpGroupNonUniformElect:

@@ -66,11 +66,9 @@ func newCallGraph(m *ir.Module) *callGraph {
 }
 
 func (g *callGraph) noteCallees(n *callNode) {
-	for inst := range n.fn.All() {
-		// Of the core instructions, only calls and those that enqueue kernels take functions.
-		if inst.Op == spirv.OpFunctionCall || inst.Op >= spirv.OpEnqueueKernel || inst.Has(ir.NonSemantic) {
-			g.noteOperands(inst, n)
-		}
+	// Of the core instructions, only calls and those that enqueue kernels take functions.
+	for inst := range n.fn.AllOf(ir.Calls | ir.Exotic) {
+		g.noteOperands(inst, n)
 	}
 }
 

@@ -15,7 +15,7 @@ func Finish(c *Context) {
 	for _, f := range c.M.Functions {
 		f.Analyze()
 		h.originals = h.originals[:0]
-		for inst := range f.All() {
+		for inst := range f.AllOf(ir.Chains | ir.Images | ir.Calls | ir.Copies | ir.Exotic) {
 			switch {
 			case inst.Op.IsAccessChain() || inst.Op == spirv.OpPtrAccessChain || inst.Op == spirv.OpInBoundsPtrAccessChain:
 				unsignIndexes(c.M, inst)

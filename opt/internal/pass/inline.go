@@ -47,10 +47,22 @@ func inline(c *Context, policy *Policy, onlyHandles bool) {
 			in.finish(n)
 		}
 	}
+	if !policy.alone() {
+		in.removeInlined()
+	}
 	if in.overBudget {
 		c.Warnf("some calls were not inlined: the module would grow by more than %d instructions", maxGrowth)
 	}
 	DropRemoved(c.M)
+}
+
+// removeInlined spares the sweep of functions a walk over all the copies.
+func (in *inliner) removeInlined() {
+	for _, n := range in.graph.calleesFirst {
+		if !n.external && !n.recursive && !in.stays[n.fn] && !n.fn.Def.Removed() && in.Change("unused-functions") {
+			n.fn.Remove()
+		}
+	}
 }
 
 func (in *inliner) mayInline(n *callNode) bool {
@@ -81,7 +93,7 @@ func (in *inliner) finish(n *callNode) {
 	f.Analyze()
 	for i := 0; i < len(f.Blocks); i++ { //nolint:intrange // Inlining appends blocks.
 		// Going backwards, splitting a block at each call moves each instruction once.
-		for inst := f.Blocks[i].Last; inst != nil; {
+		for inst := f.Blocks[i].Last; inst != nil && f.Blocks[i].MayHold(ir.Calls); {
 			if inst.Op == spirv.OpFunctionCall {
 				if in.wants(inst) {
 					inst = in.expand(inst)

@@ -19,6 +19,7 @@ type sweeper struct {
 	live      ir.Marks
 	users     userLists // The stores into each variable.
 	work      []*ir.Inst
+	unproven  int    // How many instructions have not been shown to be live.
 	construct []bool // By the order of its header: whether it is live.
 }
 
@@ -27,11 +28,14 @@ func sweep(c *Context, f *ir.Function) {
 	s.Context, s.construct = c, ir.Zeroed(s.construct, len(f.Blocks))
 	s.live = c.M.NewMarks()
 	s.users.reset()
-	s.work = s.work[:0]
+	s.work, s.unproven = s.work[:0], 0
 	for _, b := range f.Blocks {
 		for inst := b.First; inst != b.Last; inst = inst.Next() {
-			s.seed(inst)
+			if inst.UseCount = 0; inst.Op.Effect() == spirv.Acts {
+				s.seed(inst)
+			}
 		}
+		s.unproven += b.Size() - 2 // The label and the terminator stay.
 		if isEssentialBranch(b) {
 			s.mark(b.Last)
 		}
@@ -48,11 +52,12 @@ func sweep(c *Context, f *ir.Function) {
 		s.work = s.work[:len(s.work)-1]
 		s.propagate(inst)
 	}
-	s.removeDead(f)
+	if s.unproven > 0 || slices.ContainsFunc(f.Blocks, s.isDeadConstruct) {
+		s.removeDead(f)
+	}
 }
 
 func (s *sweeper) seed(inst *ir.Inst) {
-	inst.UseCount = 0
 	if s.M.Effect(inst) != spirv.Acts && !s.mayBeWaitedOn(inst) {
 		return
 	}
@@ -100,6 +105,9 @@ func (s *sweeper) propagate(inst *ir.Inst) {
 		}
 	}
 	b := inst.Block
+	if inst != b.Last {
+		s.unproven--
+	}
 	switch {
 	case inst.Op == spirv.OpPhi:
 		s.markBranchesTo(b)
