@@ -23,6 +23,7 @@ type decoder struct {
 	op        spirv.Op // The instruction at hand,
 	all       []uint32 // and all its words after the first.
 	fields    []spirv.Field
+	passing   Inst // Stands for an instruction that becomes a property of its block or function.
 	hasModel  bool
 	hasGroups bool
 
@@ -35,11 +36,11 @@ type decoder struct {
 	predIndex   []int
 }
 
-// Decode replaces the contents of m with the module in data. An error is a
-// *spirv.UnsupportedError where the module may be valid.
+// Decode replaces the contents of m with the module in data, which must not change
+// while m is in use. An error is a *spirv.UnsupportedError where the module may be valid.
 func (m *Module) Decode(data []byte) error {
 	d := &m.decoder
-	binary, err := spirv.Parse(d.words, data)
+	binary, err := spirv.View(data)
 	if err != nil {
 		return err
 	}
@@ -181,6 +182,8 @@ func (d *decoder) instruction(op spirv.Op, words []uint32) error {
 		}
 		d.undefined--
 		words = words[1:]
+	} else if op == spirv.OpSelectionMerge || op == spirv.OpLoopMerge || op == spirv.OpFunctionEnd {
+		inst = &d.passing
 	} else {
 		inst = d.m.blank()
 	}

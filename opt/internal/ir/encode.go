@@ -26,7 +26,7 @@ type encoder struct {
 	line, scope *Inst // What is in force at this point of the output.
 }
 
-// Encode returns the module as words, which are good until the next Encode. The id bound may not pass idLimit.
+// Encode returns the module as words. The id bound may not pass idLimit.
 func (m *Module) Encode(idLimit uint32) (spirv.Binary, error) {
 	e := &m.encoder
 	e.idBase = m.NewMarks()
@@ -50,19 +50,17 @@ func (m *Module) Encode(idLimit uint32) (spirv.Binary, error) {
 	for _, inst := range m.Epilogue {
 		e.inst(inst)
 	}
-	for _, section := range [][]uint32{e.names, e.body[:processes], e.decorations, e.body[processes:]} {
-		e.head = append(e.head, section...)
-	}
-	e.head[3], m.lastMarks = e.lastID+1, e.idBase+Marks(e.lastID)
+	words := slices.Concat(e.head, e.names, e.body[:processes], e.decorations, e.body[processes:])
+	words[3], m.lastMarks = e.lastID+1, e.idBase+Marks(e.lastID)
 	switch {
 	case e.tooLong != spirv.OpNop:
 		return spirv.Binary{}, unsupported("the result has an %v of more than %d words", e.tooLong, spirv.MaxWords)
 	case e.owed != 0: // Verify does not look at every place that can name an id.
 		return spirv.Binary{}, unsupported("the result would use an id that it does not define")
-	case e.head[3] > idLimit:
-		return spirv.Binary{}, fmt.Errorf("the result's id bound %d passes the limit of %d", e.head[3], idLimit)
+	case words[3] > idLimit:
+		return spirv.Binary{}, fmt.Errorf("the result's id bound %d passes the limit of %d", words[3], idLimit)
 	}
-	return spirv.Binary{Words: e.head, BigEndian: m.BigEndian}, nil
+	return spirv.Binary{Words: words, BigEndian: m.BigEndian}, nil
 }
 
 func (e *encoder) preamble() {

@@ -72,6 +72,7 @@ type Context struct {
 	current    *Pass
 	total      Tally // Of all passes.
 	growthLeft int   // How many more instructions passes may add.
+	phisLeft   int   // Likewise for promotion, which must not go without because of them.
 	scratch    map[reflect.Type]any
 }
 
@@ -88,13 +89,14 @@ func Scratch[T any](c *Context) *T {
 	return kept
 }
 
-// maxGrowth bounds the instructions that inlining and unrolling add to a module, beyond four times its size.
-const maxGrowth = 1 << 20
+// growthBudget returns how many instructions inlining, unrolling and splitting may add to a module that has so many.
+func growthBudget(size int) int { return 1<<16 + min(16*size, 1<<20+4*size) }
 
 // Begin readies c for the module that c.M now holds.
 func (c *Context) Begin(ctx context.Context, options Options) {
 	*c = Context{M: c.M, Options: options, Tallies: c.Tallies[:0], ctx: ctx, scratch: c.scratch}
-	c.growthLeft = maxGrowth + 4*c.M.Allocated()
+	c.growthLeft = growthBudget(c.M.Allocated())
+	c.phisLeft = c.growthLeft
 }
 
 // Abort is the panic with which a pass gives up. The caller of Run recovers it.

@@ -1,6 +1,10 @@
 package pass
 
-import "github.com/spvd/spvd/opt/internal/ir"
+import (
+	"slices"
+
+	"github.com/spvd/spvd/opt/internal/ir"
+)
 
 // frontiers are the dominance frontiers of a function's blocks, found when first needed.
 type frontiers struct {
@@ -24,7 +28,7 @@ func (d *frontiers) forget() { d.known = false }
 func (d *frontiers) find(f *ir.Function) {
 	d.known, d.search = true, 0
 	d.first, d.seenIn = ir.Zeroed(d.first, len(f.Blocks)), ir.Zeroed(d.seenIn, len(f.Blocks))
-	d.entries = append(d.entries[:0], frontierEntry{})
+	d.entries = append(slices.Grow(d.entries[:0], len(f.Blocks)), frontierEntry{})
 	for _, join := range f.Blocks {
 		if len(join.Preds) < 2 {
 			continue

@@ -51,7 +51,7 @@ func inline(c *Context, policy *Policy, onlyHandles bool) {
 		in.removeInlined()
 	}
 	if in.overBudget {
-		c.Warnf("some calls were not inlined: the module would grow by more than %d instructions", maxGrowth)
+		c.Warnf("some calls were not inlined: the module would grow out of proportion")
 	}
 	DropRemoved(c.M)
 }
@@ -127,6 +127,10 @@ func (in *inliner) wants(call *ir.Inst) bool {
 		return false
 	}
 	callee.Analyze()
+	if in.finished[callee] && callee.Size() > in.growthLeft { // Before any walk over a large callee.
+		in.overBudget = true
+		return false
+	}
 	if !hasOneReturn(callee) && !in.policy.alone() { // Some drivers crash on merged returns, so a list of passes must ask for them.
 		in.RunOn(callee, in.policy, MergeReturns)
 		in.RunOn(callee, in.policy, Restructure)
@@ -134,9 +138,8 @@ func (in *inliner) wants(call *ir.Inst) bool {
 	if !hasOneReturn(callee) || (b.InContinue || b.Continue == b) && !alwaysReturns(callee) {
 		return false
 	}
-	if in.finished[callee] && !in.Grow(callee.Size()) {
-		in.overBudget = true
-		return false
+	if in.finished[callee] {
+		in.growthLeft -= callee.Size()
 	}
 	return in.Change("inline-call")
 }

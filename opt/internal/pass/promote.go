@@ -25,8 +25,9 @@ type promoter struct {
 	locals    []local
 	localOf   ir.Table[*local]
 	frontiers frontiers
-	phis      [][]placedPhi // By block order.
-	filledBy  []*ir.Block   // By block order: the predecessor that last filled in its phis.
+	placed    ir.Slab[placedPhi]
+	phis      []phiList   // By block order.
+	filledBy  []*ir.Block // By block order: the predecessor that last filled in its phis.
 	undo      []change
 	path      []uint32
 }
@@ -44,6 +45,18 @@ type local struct {
 type placedPhi struct {
 	phi   *ir.Inst
 	local *local
+	next  *placedPhi
+}
+
+type phiList struct{ first, last *placedPhi }
+
+func (l *phiList) add(placed *placedPhi) {
+	if l.last == nil {
+		l.first = placed
+	} else {
+		l.last.next = placed
+	}
+	l.last = placed
 }
 
 type change struct {
@@ -123,12 +136,8 @@ func (p *promoter) noteUse(inst, pointer *ir.Inst) {
 // placePhis decides which variables to promote, and tells whether there are any.
 func (p *promoter) placePhis(f *ir.Function, allow func() bool) (found bool) {
 	p.frontiers.forget()
-	for len(p.phis) < len(f.Blocks) {
-		p.phis = append(p.phis, nil)
-	}
-	for i := range f.Blocks {
-		p.phis[i] = p.phis[i][:0]
-	}
+	p.placed.Reset()
+	p.phis = ir.Zeroed(p.phis, len(f.Blocks))
 	for i := range p.locals {
 		l := &p.locals[i]
 		var joins []*ir.Block
@@ -137,7 +146,7 @@ func (p *promoter) placePhis(f *ir.Function, allow func() bool) (found bool) {
 			l.blocked = p.reach == singleStores && (len(joins) > 0 || l.stores != nil && l.stores.next != nil)
 		}
 		typ := l.variable.Pointee()
-		if l.blocked || len(joins) > 0 && !p.policy.MergeHandles && !p.M.MayMerge(typ) || !allow() {
+		if l.blocked || len(joins) > 0 && !p.policy.MergeHandles && !p.M.MayMerge(typ) || !p.affords(joins, typ) || !allow() {
 			p.localOf.Set(l.variable, nil)
 			continue
 		}
@@ -145,10 +154,25 @@ func (p *promoter) placePhis(f *ir.Function, allow func() bool) (found bool) {
 		for _, b := range joins {
 			phi := b.NewPhi(typ)
 			phi.Flags |= l.variable.Flags & ir.Relaxed
-			p.phis[b.Order] = append(p.phis[b.Order], placedPhi{phi, l})
+			p.phis[b.Order].add(p.placed.New(placedPhi{phi: phi, local: l}))
 		}
 	}
 	return found
+}
+
+// affords takes phis out of the module's budget: many variables in many nested loops would need their product.
+// A handle must leave its variable at any cost.
+func (p *promoter) affords(joins []*ir.Block, typ *ir.Inst) bool {
+	const operandsPerInst = 8
+	cost := 0
+	for _, b := range joins {
+		cost += 1 + len(b.Preds)/operandsPerInst
+	}
+	if cost > p.phisLeft {
+		return typ.Has(ir.Opaque)
+	}
+	p.phisLeft -= cost
+	return true
 }
 
 // joinsOf returns the blocks where l needs a phi. No value comes back into its home
@@ -176,9 +200,8 @@ func (p *promoter) rename(f *ir.Function) {
 			last := p.undo[len(p.undo)-1]
 			last.local.value, p.undo = last.old, p.undo[:len(p.undo)-1]
 		}
-		if placed := p.phis[b.Order]; len(placed) > 0 {
-			at := b.FirstAfterPhis()
-			for _, placed := range placed {
+		if placed := p.phis[b.Order].first; placed != nil {
+			for at := b.FirstAfterPhis(); placed != nil; placed = placed.next {
 				p.assign(placed.local, placed.phi, at)
 			}
 		}
@@ -186,10 +209,9 @@ func (p *promoter) rename(f *ir.Function) {
 			p.renameIn(inst)
 		}
 		for _, s := range b.Succs {
-			if len(p.phis[s.Order]) > 0 && p.filledBy[s.Order] != b {
+			if placed := p.phis[s.Order].first; placed != nil && p.filledBy[s.Order] != b {
 				p.filledBy[s.Order] = b
-				edge := s.PredIndex(b)
-				for _, placed := range p.phis[s.Order] {
+				for edge := s.PredIndex(b); placed != nil; placed = placed.next {
 					placed.phi.SetArg(edge, p.current(placed.local))
 				}
 			}

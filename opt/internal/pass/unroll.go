@@ -15,6 +15,9 @@ const (
 	maxUnrolledForSize = 24  // More than the loop has.
 )
 
+// blockWeight is how many instructions take the memory of one block.
+const blockWeight = 3
+
 // loop is a loop whose blocks all lie on one path, apart from those in constructs inside it, with one exit.
 type loop struct {
 	header, latch, exit *ir.Block
@@ -43,7 +46,7 @@ func unroll(c *Context, f *ir.Function, policy *Policy) {
 		for _, b := range l.blocks {
 			body += b.Size()
 		}
-		if turns, ok := l.countTurns(l.limit(policy, body) / body); ok && c.Grow(turns*body) && c.Change("unroll-loop") {
+		if turns, ok := l.countTurns(l.limit(policy, body) / body); ok && c.Grow(turns*(body+blockWeight*len(l.blocks))) && c.Change("unroll-loop") {
 			l.unroll(turns, Scratch[ir.Cloner](c))
 			lastUnrolled = header.Order
 		}

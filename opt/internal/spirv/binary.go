@@ -39,6 +39,30 @@ func (b Binary) Bound() uint32 { return b.Words[3] }
 
 // Parse checks the header and the framing of data, and puts its words into buffer, which it may grow.
 func Parse(buffer []uint32, data []byte) (Binary, error) {
+	return parse(data, func(data []byte) []uint32 { return copyWords(buffer, data) })
+}
+
+// View is Parse for a caller that changes no word. Where it can, it shares the memory of data.
+func View(data []byte) (Binary, error) {
+	return parse(data, func(data []byte) []uint32 {
+		if first := unsafe.Pointer(unsafe.SliceData(data)); uintptr(first)%4 == 0 && binary.NativeEndian.Uint32(data) == Magic {
+			return unsafe.Slice((*uint32)(first), len(data)/4)
+		}
+		return copyWords(nil, data)
+	})
+}
+
+func copyWords(buffer []uint32, data []byte) []uint32 {
+	words := slices.Grow(buffer[:0], len(data)/4)[:len(data)/4]
+	if copy(bytesOf(words), data); words[0] != Magic {
+		for i, word := range words {
+			words[i] = bits.ReverseBytes32(word)
+		}
+	}
+	return words
+}
+
+func parse(data []byte, wordsOf func([]byte) []uint32) (Binary, error) {
 	data, err := FromHex(data)
 	switch {
 	case err != nil:
@@ -57,12 +81,7 @@ func Parse(buffer []uint32, data []byte) (Binary, error) {
 	if len(data) < 4*HeaderWords || len(data)%4 != 0 {
 		return Binary{}, fmt.Errorf("cut short at byte %d", len(data))
 	}
-	b.Words = slices.Grow(buffer[:0], len(data)/4)[:len(data)/4]
-	if copy(bytesOf(b.Words), data); b.Words[0] != Magic {
-		for i, word := range b.Words {
-			b.Words[i] = bits.ReverseBytes32(word)
-		}
-	}
+	b.Words = wordsOf(data)
 	for at := HeaderWords; at < len(b.Words); {
 		count := int(b.Words[at] >> 16)
 		if count == 0 {
@@ -104,8 +123,11 @@ func (b Binary) All() iter.Seq2[Op, []uint32] {
 }
 
 // Bytes returns the module as a file.
-func (b Binary) Bytes() []byte {
-	data := bytes.Clone(bytesOf(b.Words))
+func (b Binary) Bytes() []byte { return Binary{slices.Clone(b.Words), b.BigEndian}.IntoBytes() }
+
+// IntoBytes is Bytes in the memory of the words, which are of no use afterwards.
+func (b Binary) IntoBytes() []byte {
+	data := bytesOf(b.Words)
 	if (binary.BigEndian.Uint32(data) == Magic) != b.BigEndian {
 		for word := range slices.Chunk(data, 4) {
 			slices.Reverse(word)
