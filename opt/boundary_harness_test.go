@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spvd/spvd/opt/internal/interp"
 	"github.com/spvd/spvd/opt/internal/spirv"
-	"github.com/spvd/spvd/opt/internal/testmod"
+	"github.com/spvd/spvd/opt/internal/testkit/interp"
+	"github.com/spvd/spvd/opt/internal/testkit/testmod"
 )
 
 // term is a value that remembers how it was made, to name a case that fails.

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"github.com/spvd/spvd/opt/internal/spirv"
-	"github.com/spvd/spvd/opt/internal/testmod"
+	"github.com/spvd/spvd/opt/internal/testkit/testmod"
 )
 
 var chainRounds = flag.Int("chains", 1, "how many samples of constants to try in each chain of two operations")

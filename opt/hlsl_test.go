@@ -13,7 +13,7 @@ import (
 
 	"github.com/spvd/spvd/opt"
 	"github.com/spvd/spvd/opt/asm"
-	"github.com/spvd/spvd/opt/internal/testmod"
+	"github.com/spvd/spvd/opt/internal/testkit/testmod"
 )
 
 // TestLegalizeHLSL compiles each shader in testdata/hlsl without legalization, with and without

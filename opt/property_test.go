@@ -14,10 +14,10 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/spvd/spvd/opt"
-	"github.com/spvd/spvd/opt/internal/interp"
-	"github.com/spvd/spvd/opt/internal/randprog"
 	"github.com/spvd/spvd/opt/internal/spirv"
-	"github.com/spvd/spvd/opt/internal/testmod"
+	"github.com/spvd/spvd/opt/internal/testkit/interp"
+	"github.com/spvd/spvd/opt/internal/testkit/randprog"
+	"github.com/spvd/spvd/opt/internal/testkit/testmod"
 )
 
 // For a long run:

@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"github.com/spvd/spvd/opt"
-	"github.com/spvd/spvd/opt/internal/testmod"
+	"github.com/spvd/spvd/opt/internal/testkit/testmod"
 )
 
 // stageBuild is a way to compile the shaders in testdata/stages. Each is for another

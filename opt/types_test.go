@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/spvd/spvd/opt/asm"
-	"github.com/spvd/spvd/opt/internal/testmod"
+	"github.com/spvd/spvd/opt/internal/testkit/testmod"
 )
 
 // typedModule has a constant of each type, named for the type with a "c" in front.

@@ -12,9 +12,9 @@ import (
 
 	"github.com/spvd/spvd/opt"
 	"github.com/spvd/spvd/opt/asm"
-	"github.com/spvd/spvd/opt/internal/interp"
 	"github.com/spvd/spvd/opt/internal/pipeline"
-	"github.com/spvd/spvd/opt/internal/testmod"
+	"github.com/spvd/spvd/opt/internal/testkit/interp"
+	"github.com/spvd/spvd/opt/internal/testkit/testmod"
 )
 
 var stages = flag.Int("stages", 3, "how many stages of each rule to check in each random program")

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/spvd/spvd/opt/internal/ir"
-	"github.com/spvd/spvd/opt/internal/randprog"
-	"github.com/spvd/spvd/opt/internal/testmod"
+	"github.com/spvd/spvd/opt/internal/testkit/randprog"
+	"github.com/spvd/spvd/opt/internal/testkit/testmod"
 )
 
 var programs = flag.Int("programs", 3, "how many random programs each test takes")

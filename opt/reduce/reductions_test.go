@@ -9,7 +9,7 @@ import (
 
 	"github.com/spvd/spvd/opt/asm"
 	"github.com/spvd/spvd/opt/internal/ir"
-	"github.com/spvd/spvd/opt/internal/testmod"
+	"github.com/spvd/spvd/opt/internal/testkit/testmod"
 )
 
 func kitchen(t *testing.T) []byte {

@@ -16,7 +16,7 @@ import (
 
 	"github.com/spvd/spvd/opt"
 	"github.com/spvd/spvd/opt/asm"
-	"github.com/spvd/spvd/opt/internal/testmod"
+	"github.com/spvd/spvd/opt/internal/testkit/testmod"
 )
 
 var update = flag.Bool("update", false, "rewrite the expected outputs in testdata")

@@ -78,11 +78,14 @@ func TestFoldingNeverFuses(t *testing.T) {
 }
 
 // copyThroughLocal returns a shader that copies a shared array with the given dimensions
-// to a local, changes the first element, and copies it back.
-func copyThroughLocal(t *testing.T, length, dimensions int) []byte {
+// to a local, changes the first element, and copies it back. Spare constants add to its size, and so to its budget.
+func copyThroughLocal(t *testing.T, length, dimensions, spare int) []byte {
 	t.Helper()
 	var declarations strings.Builder
 	fmt.Fprintf(&declarations, "%%length = OpConstant %%uint %d\n%%zero = OpConstant %%uint 0\n", length)
+	for i := range spare {
+		fmt.Fprintf(&declarations, "%%spare%d = OpConstant %%uint %[1]d\n", i)
+	}
 	element := "%uint"
 	for i := range dimensions {
 		array := fmt.Sprintf("%%array%d", dimensions-1-i)
@@ -104,7 +107,7 @@ func copyThroughLocal(t *testing.T, length, dimensions int) []byte {
 }
 
 func TestInstructionTooLongToEncode(t *testing.T) {
-	module := copyThroughLocal(t, 70_000, 1)
+	module := copyThroughLocal(t, 70_000, 1, 20_000)
 	result := must(optimizeModule(t, module, "--scalar-replacement=0"))(t)
 	if !bytes.Equal(result.Module, module) || matches("OpCompositeConstruct of more than 65535 words", strings.Join(result.Warnings, "\n")) != 1 {
 		t.Errorf("got %d bytes and the warnings %q, want the input and the cause", len(result.Module), result.Warnings)
@@ -113,7 +116,7 @@ func TestInstructionTooLongToEncode(t *testing.T) {
 
 func TestIDBoundIsChecked(t *testing.T) {
 	var m ir.Module
-	if err := m.Decode(copyThroughLocal(t, 4, 1)); err != nil {
+	if err := m.Decode(copyThroughLocal(t, 4, 1, 0)); err != nil {
 		t.Fatal(err)
 	}
 	bound := must(m.Encode(ir.DefaultIDLimit))(t).Bound()
@@ -125,8 +128,8 @@ func TestIDBoundIsChecked(t *testing.T) {
 
 // Every level of this array is short enough to split, but each of its million elements would take 80 bytes of code.
 func TestSplittingHasABudget(t *testing.T) {
-	const mostBytes = 32 << 20
-	result := must(optimizeModule(t, copyThroughLocal(t, 100, 3), "--scalar-replacement"))(t)
+	const mostBytes = 4 << 20
+	result := must(optimizeModule(t, copyThroughLocal(t, 100, 3, 0), "--scalar-replacement"))(t)
 	if len(result.Module) > mostBytes || len(result.Warnings) > 0 {
 		t.Errorf("got %d bytes and the warnings %q", len(result.Module), result.Warnings)
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spvd/spvd/opt/internal/testmod"
+	"github.com/spvd/spvd/opt/internal/testkit/testmod"
 )
 
 func parse(t *testing.T, flags ...string) *Plan {

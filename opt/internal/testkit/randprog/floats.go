@@ -2,7 +2,7 @@ package randprog
 
 import (
 	"github.com/spvd/spvd/opt/internal/spirv"
-	"github.com/spvd/spvd/opt/internal/testmod"
+	"github.com/spvd/spvd/opt/internal/testkit/testmod"
 )
 
 func (g *generator) floatExpression(t *typ, depth int) value {

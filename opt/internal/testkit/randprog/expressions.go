@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/spvd/spvd/opt/internal/spirv"
-	"github.com/spvd/spvd/opt/internal/testmod"
+	"github.com/spvd/spvd/opt/internal/testkit/testmod"
 )
 
 // recipe repeats an expression: the same dice, with the same facts in view, make

@@ -3,9 +3,9 @@ package randprog
 import (
 	"math"
 
-	"github.com/spvd/spvd/opt/internal/interp"
 	"github.com/spvd/spvd/opt/internal/spirv"
-	"github.com/spvd/spvd/opt/internal/testmod"
+	"github.com/spvd/spvd/opt/internal/testkit/interp"
+	"github.com/spvd/spvd/opt/internal/testkit/testmod"
 )
 
 // number returns the bits of a scalar, with a liking for those that folding rules look for.

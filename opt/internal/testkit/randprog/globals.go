@@ -4,9 +4,9 @@ import (
 	"encoding/binary"
 	"slices"
 
-	"github.com/spvd/spvd/opt/internal/interp"
 	"github.com/spvd/spvd/opt/internal/spirv"
-	"github.com/spvd/spvd/opt/internal/testmod"
+	"github.com/spvd/spvd/opt/internal/testkit/interp"
+	"github.com/spvd/spvd/opt/internal/testkit/testmod"
 )
 
 const (

@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/spvd/spvd/opt/internal/spirv"
-	"github.com/spvd/spvd/opt/internal/testmod"
+	"github.com/spvd/spvd/opt/internal/testkit/testmod"
 )
 
 const maxDepth = 4

@@ -2,7 +2,7 @@ package randprog
 
 import (
 	"github.com/spvd/spvd/opt/internal/spirv"
-	"github.com/spvd/spvd/opt/internal/testmod"
+	"github.com/spvd/spvd/opt/internal/testkit/testmod"
 )
 
 // build constructs a composite from one value for each of its parts.

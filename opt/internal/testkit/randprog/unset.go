@@ -2,7 +2,7 @@ package randprog
 
 import (
 	"github.com/spvd/spvd/opt/internal/spirv"
-	"github.com/spvd/spvd/opt/internal/testmod"
+	"github.com/spvd/spvd/opt/internal/testkit/testmod"
 )
 
 // Values that may be unset are kept out of other statements: whether a store of one happens

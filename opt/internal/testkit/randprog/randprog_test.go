@@ -8,10 +8,10 @@ import (
 
 	"pgregory.net/rapid"
 
-	"github.com/spvd/spvd/opt/internal/interp"
-	"github.com/spvd/spvd/opt/internal/randprog"
 	"github.com/spvd/spvd/opt/internal/spirv"
-	"github.com/spvd/spvd/opt/internal/testmod"
+	"github.com/spvd/spvd/opt/internal/testkit/interp"
+	"github.com/spvd/spvd/opt/internal/testkit/randprog"
+	"github.com/spvd/spvd/opt/internal/testkit/testmod"
 )
 
 var validated = flag.Int("validate", 200, "how many programs to check with spirv-val")

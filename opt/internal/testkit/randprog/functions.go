@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/spvd/spvd/opt/internal/spirv"
-	"github.com/spvd/spvd/opt/internal/testmod"
+	"github.com/spvd/spvd/opt/internal/testkit/testmod"
 )
 
 // maxCost is the number of executed statements beyond which a function makes no more calls.

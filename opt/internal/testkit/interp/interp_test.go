@@ -6,9 +6,9 @@ import (
 	"math"
 	"testing"
 
-	"github.com/spvd/spvd/opt/internal/interp"
 	"github.com/spvd/spvd/opt/internal/spirv"
-	"github.com/spvd/spvd/opt/internal/testmod"
+	"github.com/spvd/spvd/opt/internal/testkit/interp"
+	"github.com/spvd/spvd/opt/internal/testkit/testmod"
 )
 
 type value = testmod.Value

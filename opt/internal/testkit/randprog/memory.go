@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/spvd/spvd/opt/internal/spirv"
-	"github.com/spvd/spvd/opt/internal/testmod"
+	"github.com/spvd/spvd/opt/internal/testkit/testmod"
 )
 
 // contains tells whether t, or a part of it, is want but for its layout.
