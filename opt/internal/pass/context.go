@@ -67,6 +67,7 @@ type Context struct {
 	Tallies     []Tally
 	Rewrites    int
 	LastRewrite Rewrite
+	HadChoice   bool // Whether Policy.KeepCalls has borne on anything, so that the other setting is worth a try.
 
 	ctx        context.Context
 	current    *Pass

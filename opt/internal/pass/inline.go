@@ -120,6 +120,7 @@ func (in *inliner) finish(n *callNode) {
 func (in *inliner) wants(call *ir.Inst) bool {
 	n := in.graph.nodes[call.Arg(0)]
 	callee, b := n.fn, call.Block
+	in.HadChoice = in.HadChoice || len(n.calls) > 1 || n.external
 	if !in.mayInline(n) || callee == b.Fn || !in.finished[callee] && !in.moves(n) || losesQualifiers(call) && (!in.policy.ForceInline || !isRawCall(call)) {
 		return false
 	}

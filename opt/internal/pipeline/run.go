@@ -123,6 +123,9 @@ func (p *Plan) smallest(ctx context.Context, c *pass.Context, module []byte) (be
 		if best == nil || len(result.Module) < len(best.Module) {
 			best = result
 		}
+		if !c.HadChoice {
+			break
+		}
 	}
 	if ways == 1 || len(best.Module) <= len(module) {
 		return best, nil
