@@ -37,15 +37,10 @@ func fastVectorFirst(f *Folder, inst *ir.Inst) *ir.Inst {
 	return f.m.Become(inst, inst.Op, a, f.emitLike(inst, inst.Op, between, b, v))
 }
 
-// isScaled tells whether inner is a vector times a scalar that may be regrouped. In halves, the new order could overflow.
-func (f *Folder) isScaled(inst, inner *ir.Inst) bool {
-	return f.mayRegroup(inst, inner, spirv.OpVectorTimesScalar) && inst.Type.Width() >= 32
-}
-
-// fastGroupScalars turns (v*a)*b into v*(a*b), and (v*a)/b into v*(a/b), for scalars a and b.
+// fastGroupScalars turns (v*a)*b into v*(a*b), and (v*a)/b into v*(a/b), for scalars a and b. In halves, that could overflow.
 func fastGroupScalars(f *Folder, inst *ir.Inst) *ir.Inst {
 	scaled, op, b := inst.Arg(0), spirv.OpFMul, inst.Arg(1)
-	if !f.isScaled(inst, scaled) {
+	if !f.mayRegroup(inst, scaled, spirv.OpVectorTimesScalar) || inst.Type.Width() < 32 {
 		return nil
 	} else if inst.Op == spirv.OpFDiv {
 		if op, b = inst.Op, splatted(b); b == nil {
@@ -53,16 +48,6 @@ func fastGroupScalars(f *Folder, inst *ir.Inst) *ir.Inst {
 		}
 	}
 	return f.m.Become(inst, scaled.Op, scaled.Arg(0), f.emitLike(inst, op, b.Type, scaled.Arg(1), b))
-}
-
-// fastScaleDot turns dot(v*a, w) into dot(v, w)*a.
-func fastScaleDot(f *Folder, inst *ir.Inst) *ir.Inst {
-	for i, scaled := range inst.Args() {
-		if f.isScaled(inst, scaled) {
-			return f.m.Become(inst, spirv.OpFMul, f.emitLike(inst, spirv.OpDot, inst.Type, scaled.Arg(0), inst.Arg(1-i)), scaled.Arg(1))
-		}
-	}
-	return nil
 }
 
 // fastNormalize drops the normalizing of what is normalized already.

@@ -67,7 +67,6 @@ var rules = []rule{
 	{"fast-merge-constants", fastMergeConstants, fastMath, floatBinary},
 	{"fast-vector-first", fastVectorFirst, fastMath, ops(spirv.OpMatrixTimesVector, spirv.OpVectorTimesMatrix)},
 	{"fast-group-scalars", fastGroupScalars, fastMath, ops(spirv.OpVectorTimesScalar, spirv.OpFDiv)},
-	{"fast-scale-dot", fastScaleDot, fastMath, ops(spirv.OpDot)},
 	{"fast-normalize", fastNormalize, fastMath, ops(spirv.OpExtInst)},
 
 	{"logical-identity", logicalIdentity, constant | twins, logical},
