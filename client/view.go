@@ -2,6 +2,7 @@ package client
 
 import (
 	"path/filepath"
+	"slices"
 
 	"github.com/spvd/spvd/client/files"
 )
@@ -17,7 +18,7 @@ func viewHeaders(request Request) []string {
 	if path := request.Query.Get("path"); path != "" {
 		folder = filepath.Dir(path)
 	}
-	if folder != "" && (request.Method == "" || request.Method == "GET") {
+	if folder != "" && slices.Contains([]string{"", "GET"}, request.Method) {
 		if stamp, err := files.StampOf(folder); err == nil {
 			headers = append(headers, "Spvd-Folder: "+stamp.ID().String())
 		}

@@ -40,10 +40,17 @@ func expect(t *testing.T, path, want string) {
 	entries, err := ReadDir(filepath.Dir(path))
 	must(t, err)
 	for _, entry := range entries {
-		if IsDraft(entry.Name()) {
+		if strings.HasPrefix(entry.Name(), ".spvd-") {
 			t.Errorf("%s was left", entry.Name())
 		}
 	}
+}
+
+func TestAnOwnersNextWriteClearsAwayItsDraft(t *testing.T) {
+	w, path := Writer{Owner: "a mirror"}, filepath.Join(t.TempDir(), "a.spv")
+	must(t, os.WriteFile(w.draftOf(path), []byte("left by a crash"), 0o666))
+	must(t, w.Write(path, []byte("new")))
+	expect(t, path, "new")
 }
 
 func TestRealGivesOneNameForOnePlace(t *testing.T) {

@@ -10,9 +10,10 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 	"syscall"
 	"time"
+
+	"github.com/cespare/xxhash/v2"
 )
 
 // ErrReadOnly refuses to replace or delete a file that is marked so, as version control
@@ -31,14 +32,18 @@ type Writer struct {
 	Streams bool
 	// Patience is how long to wait, on Windows, for a program that has the file open. Zero means 2 s.
 	Patience time.Duration
+	// Owner, if set, names a writer that never writes one file twice at a time. Its next try clears away what a crash left.
+	Owner string
 }
 
-const draftPrefix, draftSuffix = ".spvd-", ".tmp"
-
-// IsDraft tells whether name, without its folder, is that of an output that is still being
-// written. One that has not changed for minutes was left by a crash.
-func IsDraft(name string) bool {
-	return strings.HasPrefix(name, draftPrefix) && strings.HasSuffix(name, draftSuffix)
+// draftOf returns the name under which path is written first.
+func (w Writer) draftOf(path string) string {
+	number := rand.Uint64()
+	if w.Owner != "" {
+		number = xxhash.Sum64String(w.Owner + "\x00" + path)
+	}
+	folder, _ := filepath.Split(path)
+	return folder + ".spvd-" + strconv.FormatUint(number, 36) + ".tmp"
 }
 
 // Write makes content that of the file at path, whose folder must exist.
@@ -87,9 +92,11 @@ func (w Writer) copy(path string, content io.Reader) error {
 
 // replace writes a draft beside path and renames it. old describes the file that is there, if any.
 func (w Writer) replace(path string, old fs.FileInfo, content io.Reader) error {
-	folder, _ := filepath.Split(path)
-	name := folder + draftPrefix + strconv.FormatUint(rand.Uint64(), 36) + draftSuffix
+	name := w.draftOf(path)
 	draft, err := w.create(name, old)
+	if errors.Is(err, fs.ErrExist) && os.Remove(name) == nil {
+		draft, err = w.create(name, old)
+	}
 	if old != nil && onlyInPlace(err) {
 		return w.overwrite(path, content)
 	} else if err != nil {

@@ -58,10 +58,10 @@ func (f *faults) show(diagnostics []client.Diagnostic, result string) {
 		}
 		f.shown[shownFault{d, stamp}], printed = true, true
 		place := nearby(d.File)
-		for _, number := range []int{d.Line, d.Column} {
-			if number > 0 {
-				place += fmt.Sprint(":", number)
-			}
+		if d.Line > 0 && d.Column > 0 {
+			place += fmt.Sprintf(":%d:%d", d.Line, d.Column)
+		} else if d.Line > 0 {
+			place += fmt.Sprintf(":%d", d.Line)
 		}
 		cli.Printf(os.Stderr, "%s: %s: %s", place, d.Severity, d.Message)
 		if text, ok := sourceLine(d.File, d.Line); ok {

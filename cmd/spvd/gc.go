@@ -7,7 +7,7 @@ import (
 )
 
 // ballast is never touched, so it takes no memory.
-var ballast []byte
+var ballast []byte //nolint:unused // The collector counts it.
 
 // collectGarbageLazily lets the heap grow by 16 MB more before each collection. A small heap
 // would be collected every 4 MB, and each collection also empties the optimizer's pools.

@@ -149,23 +149,23 @@ func TestRefusedUploadsAreShown(t *testing.T) {
 func TestAWrongURLIsNeverEchoed(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 1)
-	var shown string
+	var said []string
 	for _, running := range []bool{false, true} {
 		if s.env = nil; running {
 			s.run("spvd", "stats")
 		}
 		s.env = []string{"SPVD_REMOTE=redis://127.0.0.1,password=" + redisPassword}
-		shown += s.optimize("spvd-opt", 0)
+		said = append(said, s.optimize("spvd-opt", 0))
 		for _, command := range []string{"config", "stats", "status"} {
 			output, _ := s.command("spvd", command).CombinedOutput()
-			shown += string(output)
+			said = append(said, string(output))
 		}
 	}
 	logs, _ := filepath.Glob(filepath.Join(s.cache, "*.log"))
 	for _, log := range logs {
-		shown += string(s.read(log))
+		said = append(said, string(s.read(log)))
 	}
-	if strings.Contains(shown, redisPassword) || !strings.Contains(shown, "expected redis://") {
+	if shown := strings.Join(said, ""); strings.Contains(shown, redisPassword) || !strings.Contains(shown, "expected redis://") {
 		t.Errorf("want the cause, and no password:\n%s", shown)
 	}
 }

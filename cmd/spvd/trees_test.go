@@ -56,11 +56,11 @@ func (s *studio) layOut(l layout, top string) {
 			systest.Symlink(s.TB, in(link[1]), in(link[0]))
 		}
 	}
-	var project string
+	var project []byte
 	for _, root := range l.roots {
-		project += fmt.Sprintf("[[root]]\npath = %q\nout = %q\n", root[0], root[1])
+		project = fmt.Appendf(project, "[[root]]\npath = %q\nout = %q\n", root[0], root[1])
 	}
-	s.must(os.WriteFile(in("spvd.toml"), []byte(project), 0o666))
+	s.must(os.WriteFile(in("spvd.toml"), project, 0o666))
 }
 
 // sources finds, without the planner, the files that the roots read: by the name of each, its content.

@@ -32,11 +32,3 @@ func NotUnderWine(t testing.TB, limit string) {
 
 // UnderWine goes by a variable that Wine sets for each process.
 func UnderWine() bool { return runtime.GOOS == "windows" && os.Getenv("WINECONFIGDIR") != "" }
-
-// UnixOnly skips the test on Windows, for lack of what is named.
-func UnixOnly(t testing.TB, lacking string) {
-	t.Helper()
-	if runtime.GOOS == "windows" {
-		t.Skip("Windows and Wine have no " + lacking)
-	}
-}

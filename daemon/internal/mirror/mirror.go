@@ -63,6 +63,7 @@ func Start(root *project.Root, ledger *publish.Ledger, services Services) *Mirro
 }
 
 func start(root *project.Root, ledger *publish.Ledger, services Services, delays delays) *Mirror {
+	services.Writer.Ledger = ledger
 	m := &Mirror{
 		Root:       root,
 		Ledger:     ledger,

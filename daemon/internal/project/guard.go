@@ -50,15 +50,15 @@ func (g *Guard) Claim(t Target) error {
 // Release forgets the claim of the source file to an output, and tells whether that may be deleted.
 func (g *Guard) Release(root *Root, file, output string) bool {
 	g.surveyed.Do(func() { _, _ = g.survey() })
-	real, stamp := realFolders{}.resolve(output)
-	place := files.Fold(real)
+	resolved, stamp := realFolders{}.resolve(output)
+	place := files.Fold(resolved)
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	g.outputs[place] = slices.DeleteFunc(g.outputs[place], func(t Target) bool { return t.Root == root && t.Name == file })
 	if len(g.outputs[place]) == 0 {
 		delete(g.outputs, place)
 	}
-	return g.sourceAt(real, stamp) == ""
+	return g.sourceAt(resolved, stamp) == ""
 }
 
 func (g *Guard) addSource(source string, isLink bool) {
@@ -80,8 +80,8 @@ func (g *Guard) claim(t Target, folders realFolders) error {
 	if output == "" {
 		return nil
 	}
-	real, stamp := folders.resolve(output)
-	place := files.Fold(real)
+	resolved, stamp := folders.resolve(output)
+	place := files.Fold(resolved)
 	rival, taken := g.rivalAt(place, t)
 	if g.others != nil {
 		for other := range g.others {
@@ -101,7 +101,7 @@ func (g *Guard) claim(t Target, folders realFolders) error {
 	} else if t.Root.inPlace {
 		return nil
 	}
-	if victim := g.sourceAt(real, stamp); victim != "" {
+	if victim := g.sourceAt(resolved, stamp); victim != "" {
 		return fmt.Errorf("its output %s would overwrite the source %s", output, victim)
 	} else if taken {
 		return fmt.Errorf("its output %s is also that of %s", output, rival)
@@ -121,15 +121,15 @@ func (g *Guard) rivalAt(place string, t Target) (Target, bool) {
 	return Target{}, false
 }
 
-// sourceAt returns the source that a write to real would change or create, if any. It needs the lock.
-func (g *Guard) sourceAt(real string, stamp *files.Stamp) string {
+// sourceAt returns the source that a write to resolved would change or create, if any. It needs the lock.
+func (g *Guard) sourceAt(resolved string, stamp *files.Stamp) string {
 	for _, root := range g.project.Roots {
 		// A result's name ends in ".spv". Only a link leads to any other, which may be an include.
-		if name, inside := Below(root.Path, real); inside && (root.WantsFile(name) || !isModule(name) && root.WantsFolder(name)) {
-			return real
+		if name, inside := Below(root.Path, resolved); inside && (root.WantsFile(name) || !isModule(name) && root.WantsFolder(name)) {
+			return resolved
 		}
 	}
-	place := files.Fold(real)
+	place := files.Fold(resolved)
 	for _, link := range g.links[place] {
 		if placeOf(link) == place {
 			return link
@@ -161,7 +161,7 @@ type realFolder struct {
 }
 
 // resolve returns where path leads, and the stamp of the file there, if there is one.
-func (f realFolders) resolve(path string) (real string, stamp *files.Stamp) {
+func (f realFolders) resolve(path string) (resolved string, stamp *files.Stamp) {
 	spelled, name := filepath.Split(path)
 	folder, known := f[spelled]
 	if !known {
@@ -169,17 +169,17 @@ func (f realFolders) resolve(path string) (real string, stamp *files.Stamp) {
 		folder = realFolder{files.Real(spelled), err == nil}
 		f[spelled] = folder
 	}
-	if real = filepath.Join(folder.path, name); !folder.exists {
-		return real, nil
+	if resolved = filepath.Join(folder.path, name); !folder.exists {
+		return resolved, nil
 	}
-	info, err := os.Lstat(real)
+	info, err := os.Lstat(resolved)
 	if err != nil {
-		return real, nil
+		return resolved, nil
 	} else if files.IsLink(info.Mode()) {
-		real = files.Real(real)
+		resolved = files.Real(resolved)
 	}
-	if found, err := files.StampOf(real); err == nil && found.Number != 0 { // Some file systems number no file.
+	if found, err := files.StampOf(resolved); err == nil && found.Number != 0 { // Some file systems number no file.
 		stamp = &found
 	}
-	return real, stamp
+	return resolved, stamp
 }

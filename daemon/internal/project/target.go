@@ -34,7 +34,7 @@ type Variant struct {
 // variant returns base with more defines, which replace its own of the same names.
 func (c *recipe) variant(base named, more defines) *Variant {
 	all := base.defines.with(more...)
-	added := defines(slices.DeleteFunc(slices.Clone(all), func(define string) bool { return slices.Contains(base.defines, define) }))
+	added := slices.DeleteFunc(slices.Clone(all), func(define string) bool { return slices.Contains(base.defines, define) })
 	v := &Variant{ID: strings.TrimSpace(base.name + " " + added.label()), Defines: all, recipe: c, base: base, suffix: added.suffix()}
 	if base.name != "" {
 		v.suffix = "." + base.name + v.suffix

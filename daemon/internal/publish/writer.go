@@ -19,10 +19,15 @@ import (
 type Writer struct {
 	Umask    *fs.FileMode  // That of the user who asked, if it is not this process's.
 	Patience time.Duration // For a program that has the output open, on Windows. Zero is the default.
+	Ledger   *Ledger       // That of the mirror which writes, if any.
 }
 
 func (w Writer) files() files.Writer {
-	return files.Writer{Umask: w.Umask, Patience: w.Patience, KeepEqual: true}
+	writer := files.Writer{Umask: w.Umask, Patience: w.Patience, KeepEqual: true}
+	if w.Ledger != nil {
+		writer.Owner = w.Ledger.state.Path() + w.Ledger.table
+	}
+	return writer
 }
 
 // MakeFolder creates a folder, and those above it that are missing.

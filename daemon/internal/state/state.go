@@ -29,6 +29,9 @@ type State struct {
 	broken error // Set by a panic in bbolt, which may have kept its locks. The next Open mends the file.
 }
 
+// Path returns that of the file.
+func (s *State) Path() string { return s.path }
+
 // Change sets one key of a table, or deletes it if Value is nil.
 // Names of tables and keys are any bytes, from 1 to 32,768 of them.
 type Change struct {

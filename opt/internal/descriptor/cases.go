@@ -163,10 +163,10 @@ func (s *indexSwitcher) join(access, chain *ir.Inst, results []*ir.Inst) {
 	var convert spirv.Op
 	if t.Has(ir.Narrow) { // Such a number must be widened to pass through a phi.
 		var lane *ir.Inst
-		switch scalar := t.Scalar(); {
-		case scalar.Op == spirv.OpTypeFloat:
+		switch t.Scalar().Op {
+		case spirv.OpTypeFloat:
 			convert, lane = spirv.OpFConvert, m.FloatType(32)
-		case scalar.Op == spirv.OpTypeInt:
+		case spirv.OpTypeInt:
 			convert, lane = spirv.OpSConvert, m.UintType()
 		default:
 			s.refuse(access, chain, "it is read as a matrix of 16-bit floats")

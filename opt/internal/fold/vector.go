@@ -185,10 +185,10 @@ func (f *Folder) planShuffle(p *plan, typ *ir.Inst, lanes []lane) bool {
 		sources[1] = f.m.Composite(f.m.VectorType(typ.Scalar(), len(constants)), constants)
 	}
 	for i, l := range lanes {
-		switch second := sources[0].Type.Lanes(); {
-		case l.vector == nil:
+		switch second := sources[0].Type.Lanes(); l.vector {
+		case nil:
 			p.lits[i] = uint32(second + slices.Index(constants, l.scalar))
-		case l.vector == sources[0]:
+		case sources[0]:
 			p.lits[i] = uint32(l.index)
 		default:
 			p.lits[i] = uint32(second + l.index)

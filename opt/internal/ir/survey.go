@@ -17,7 +17,7 @@ func CallTree(roots ...*Function) (tree []*Function) {
 	for _, root := range roots {
 		add(root)
 	}
-	for i := 0; i < len(tree); i++ {
+	for i := 0; i < len(tree); i++ { //nolint:intrange // The tree grows.
 		for inst := range tree[i].All() {
 			for _, arg := range inst.Args() {
 				if arg.Op == spirv.OpFunction && !inst.Has(Debug) {

@@ -42,7 +42,7 @@ func SetDefaults(values SpecValues) *Pass {
 	return OnModule("set-defaults", func(c *Context) {
 		for _, g := range c.M.Globals {
 			if id, ok := specID(g); ok && values[id] != "" && c.Change("set-default") {
-				if err := setDefault(c.M, g, values[id]); err != nil {
+				if err := setDefault(g, values[id]); err != nil {
 					c.Failf("specialization constant %d: %w", id, err)
 				}
 			}
@@ -57,7 +57,7 @@ func Specialize(values SpecValues) *Pass {
 		fixed := c.M.NewMarks()
 		for _, g := range c.M.Globals {
 			if id, ok := specID(g); ok && values[id] != "" && c.Change("specialize") {
-				if err := setDefault(c.M, g, values[id]); err != nil {
+				if err := setDefault(g, values[id]); err != nil {
 					c.Failf("specialization constant %d: %w", id, err)
 				}
 				freeze(c.M, g)
@@ -153,7 +153,7 @@ func IsSpecValue(text string) bool {
 	return notFloat == nil || notInteger == nil || text == "true" || text == "false"
 }
 
-func setDefault(m *ir.Module, g *ir.Inst, text string) error {
+func setDefault(g *ir.Inst, text string) error {
 	t := g.Type
 	switch {
 	case t.Op == spirv.OpTypeBool && (text == "true" || text == "1"):

@@ -47,7 +47,7 @@ func (h *halver) convert(f *ir.Function) {
 			h.m.DeclareCapability(spirv.CapabilityFloat16)
 			h.wide[inst], inst.Type = inst.Type, h.halfOf(inst.Type)
 			inst.Flags &^= ir.Relaxed
-		} else if isFloat(inst.Type, 32) {
+		} else if isSingle(inst.Type) {
 			inst.Flags &^= ir.Relaxed
 		}
 	}
@@ -63,13 +63,13 @@ func (h *halver) convert(f *ir.Function) {
 
 // becomesHalf tells whether inst is relaxed arithmetic, or merely rearranges what is 16-bit already.
 func (h *halver) becomesHalf(inst *ir.Inst) bool {
-	if !isFloat(inst.Type, 32) || inst.Op == spirv.OpCompositeExtract && h.wide[inst.Arg(0)] == nil && !isFloat(inst.Arg(0).Type, 32) {
+	if !isSingle(inst.Type) || inst.Op == spirv.OpCompositeExtract && h.wide[inst.Arg(0)] == nil && !isSingle(inst.Arg(0).Type) {
 		return false // A member of a struct or array keeps its type.
 	}
 	if inst.Has(ir.Relaxed) {
 		return moves(inst) || computes(inst)
 	}
-	return moves(inst) && !slices.ContainsFunc(inst.Args(), func(arg *ir.Inst) bool { return isFloat(arg.Type, 32) })
+	return moves(inst) && !slices.ContainsFunc(inst.Args(), func(arg *ir.Inst) bool { return isSingle(arg.Type) })
 }
 
 func (h *halver) halfOf(t *ir.Inst) *ir.Inst {
@@ -94,7 +94,7 @@ func (h *halver) fitOperands(inst *ir.Inst) {
 		}
 		if h.wide[inst] == nil && h.wide[arg] != nil {
 			inst.SetArg(i, h.converted(at, arg, h.wide[arg]))
-		} else if h.wide[inst] != nil && isFloat(arg.Type, 32) {
+		} else if h.wide[inst] != nil && isSingle(arg.Type) {
 			inst.SetArg(i, h.converted(at, arg, h.halfOf(arg.Type)))
 		}
 	}

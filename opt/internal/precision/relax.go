@@ -33,18 +33,18 @@ func reachable(m *ir.Module) []*ir.Function {
 func mayRelax(inst *ir.Inst) bool {
 	op := inst.Op
 	if spirv.OpFOrdEqual <= op && op <= spirv.OpFUnordGreaterThanEqual {
-		return isFloat(inst.Arg(0).Type, 32)
+		return isSingle(inst.Arg(0).Type)
 	}
 	readsTexel := spirv.OpImageSampleImplicitLod <= op && op <= spirv.OpImageRead
-	return isFloat(inst.Type, 32) && (op == spirv.OpLoad || readsTexel || moves(inst) || computes(inst))
+	return isSingle(inst.Type) && (op == spirv.OpLoad || readsTexel || moves(inst) || computes(inst))
 }
 
-// isFloat tells whether t, which may be nil, is a scalar, vector or matrix of IEEE floats of a width.
-func isFloat(t *ir.Inst, width uint) bool {
+// isSingle tells whether t, which may be nil, is a scalar, vector or matrix of 32-bit floats.
+func isSingle(t *ir.Inst) bool {
 	if t != nil && t.Op == spirv.OpTypeMatrix {
 		t = t.Arg(0)
 	}
-	return t != nil && t.Scalar().Op == spirv.OpTypeFloat && t.Scalar().IsScalar() && t.Width() == width
+	return t != nil && t.Scalar().Op == spirv.OpTypeFloat && t.Scalar().IsScalar() && t.Width() == 32
 }
 
 // moves tells whether the result of inst is made of parts of its operands.

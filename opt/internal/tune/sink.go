@@ -66,7 +66,8 @@ func sink(c *pass.Context, f *ir.Function, place func(inst *ir.Inst, use *ir.Blo
 		}
 	}
 	for _, b := range slices.Backward(f.Blocks) {
-		for inst, prev := b.Last, b.Last; inst != nil && inst.Op != spirv.OpPhi; inst = prev {
+		var prev *ir.Inst
+		for inst := b.Last; inst != nil && inst.Op != spirv.OpPhi; inst = prev {
 			prev = inst.Prev()
 			d := demands.Get(inst)
 			if d.block != nil && !stays.Has(inst) {
