@@ -86,10 +86,11 @@ func parseLabel(label string) (d defines, ok bool) {
 // Where that would be too long, or not a name on every system, it is their hash.
 func (d defines) suffix() string {
 	const longest = 120
-	suffix := ""
+	parts := []string{""}
 	for _, define := range d {
-		suffix += "." + strings.Replace(define, "=", "-", 1)
+		parts = append(parts, strings.Replace(define, "=", "-", 1))
 	}
+	suffix := strings.Join(parts, ".")
 	if len(suffix) > longest || suffix != "" && !isWord(suffix, "_.+-") {
 		return fmt.Sprintf(".%016x", xxhash.Sum64String(d.label()))
 	}
