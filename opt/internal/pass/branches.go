@@ -9,7 +9,9 @@ import (
 
 // foldBranch removes the edges out of b that are never taken.
 func (s *simplifier) foldBranch(b *ir.Block) {
-	if b.Last.Op == spirv.OpSwitch {
+	if couldStrandMerge(b) {
+		return
+	} else if b.Last.Op == spirv.OpSwitch {
 		s.foldSwitch(b)
 		return
 	}
@@ -32,6 +34,12 @@ func (s *simplifier) foldBranch(b *ir.Block) {
 		}
 		b.Jump(taken)
 	}
+}
+
+// couldStrandMerge tells whether b lies in a selection of a continue construct that might be left with nothing
+// but breaks. Its merge block would then be a dead end, and there every path must lead to the back edge.
+func couldStrandMerge(b *ir.Block) bool {
+	return b.InContinue && b.Breakable.InContinue && (b.IsSwitch() || !b.Header.IsLoop())
 }
 
 // needsContinueTarget tells whether the branches to a loop's continue target would be invalid
