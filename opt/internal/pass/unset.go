@@ -121,7 +121,7 @@ func mayBeDropped(store *ir.Inst) bool {
 // firstStores has the first store to each variable, or the variable itself once that is too late.
 type firstStores struct{ ir.Table[*ir.Inst] }
 
-// unsetAtEntry returns the variables of f that it may read before it sets them.
+// unsetAtEntry returns the variables of f that it may set, and read before it does.
 func unsetAtEntry(f *ir.Function, stores *firstStores) (variables []*ir.Inst) {
 	stores.Reset()
 	for inst := range f.All() {
@@ -139,5 +139,16 @@ func unsetAtEntry(f *ir.Function, stores *firstStores) (variables []*ir.Inst) {
 			}
 		}
 	}
-	return variables
+	if len(variables) == 0 {
+		return nil
+	}
+	set := f.Module.NewMarks()
+	for inst := range f.All() {
+		if inst.Op != spirv.OpLoad && !inst.Op.IsAccessChain() && !inst.Has(ir.Debug) {
+			for _, arg := range inst.Args() {
+				set.Add(arg.Root())
+			}
+		}
+	}
+	return slices.DeleteFunc(variables, func(v *ir.Inst) bool { return !set.Has(v) })
 }
