@@ -161,7 +161,8 @@ func TestMirrorEqualsTheBareCompiler(t *testing.T) {
 	write := func(name string, serial int) {
 		text := fmt.Sprintf("float y() { return %d.0; }\n", serial)
 		if strings.HasSuffix(name, "x.h") {
-			text = fmt.Sprintf("#include \"y.h\"\nfloat x() { return y() + %d.0; }\n", serial)
+			// Renamed, it may include itself, and without a guard glslc would then never end.
+			text = fmt.Sprintf("#ifndef X\n#define X\n#include \"y.h\"\nfloat x() { return y() + %d.0; }\n#endif\n", serial)
 		} else if strings.HasSuffix(name, ".frag") {
 			text = fmt.Sprintf("#version 450\n#include \"x.h\"\nlayout(location = 0) out float o;\nvoid main() { o = x() * %d.0; }\n", serial)
 		}
