@@ -71,7 +71,7 @@ float4 start(float4 p : POSITION) : SV_Position { return p * c * N + t.SampleLev
 		"marked.vert": "\ufeff" + strings.ReplaceAll(vertexShader("#define V \\\n N"), "\n", "\r\n"),
 		"angled.vert": vertexShader("#include <v.h>"),
 		"inc/v.h":     "#define V N\n",
-		"pragma.frag": vertexShader("#pragma shader_stage(vertex)", "#define V N"),
+		"pragma.frag": "#version 310 es\n#pragma shader_stage(vertex)\nvoid main() { gl_Position = vec4(N); }\n",
 	}
 	const glslc, glslang = "glslc -fauto-bind-uniforms -fauto-map-locations ", "glslang -V --amb --aml "
 	const glslcHLSL = "glslc -fshader-stage=vertex -fentry-point=start -fauto-bind-uniforms "
