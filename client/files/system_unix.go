@@ -44,6 +44,9 @@ func resolveExisting(path string) (string, error) { return filepath.EvalSymlinks
 
 func isLink(mode fs.FileMode) bool { return mode&fs.ModeSymlink != 0 }
 
+// asRegular means nothing to a regular file, and spares package os four calls to try it and take it back.
+const asRegular = syscall.O_NONBLOCK
+
 func openShared(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
 }

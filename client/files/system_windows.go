@@ -39,6 +39,8 @@ func isLink(mode fs.FileMode) bool {
 	return mode&fs.ModeSymlink != 0 || mode.Type() == fs.ModeIrregular
 }
 
+const asRegular = 0
+
 // openHandle takes long paths, as Go's runtime turns them on for the whole process.
 func openHandle(path string, access uint32) (windows.Handle, error) {
 	name, err := windows.UTF16PtrFromString(path)

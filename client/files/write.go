@@ -48,18 +48,17 @@ func (w Writer) draftOf(path string) string {
 
 // Write makes content that of the file at path, whose folder must exist.
 func (w Writer) Write(path string, content []byte) error {
-	if w.KeepEqual && Holds(path, content) {
-		return nil
-	}
-	return w.Copy(path, bytes.NewReader(content))
+	isRight := func() bool { return w.KeepEqual && Holds(path, content) }
+	return failure("write", path, w.copy(path, bytes.NewReader(content), isRight))
 }
 
 // Copy is Write for a stream. It does not compare.
 func (w Writer) Copy(path string, content io.Reader) error {
-	return failure("write", path, w.copy(path, content))
+	return failure("write", path, w.copy(path, content, func() bool { return false }))
 }
 
-func (w Writer) copy(path string, content io.Reader) error {
+// copy asks isRight only about a file that exists.
+func (w Writer) copy(path string, content io.Reader, isRight func() bool) error {
 	for range maxLinks {
 		old, err := os.Lstat(path)
 		switch {
@@ -82,7 +81,9 @@ func (w Writer) copy(path string, content io.Reader) error {
 		case !isRegular(old.Mode()):
 			return ErrNotRegular
 		}
-		if err := checkWritable(path, old); err != nil {
+		if isRight() {
+			return nil
+		} else if err := checkWritable(path, old); err != nil {
 			return err
 		}
 		return w.replace(path, old, content)
@@ -118,7 +119,7 @@ func (w Writer) create(path string, old fs.FileInfo) (*os.File, error) {
 	if old != nil {
 		mode = old.Mode().Perm()
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|asRegular, mode)
 	if err != nil {
 		return nil, err
 	}
