@@ -68,7 +68,7 @@ func planBuild(cmd *cobra.Command, arguments []string, folder build.Folder) (*bu
 // runBuild goes through the cache, or does without it if no daemon can be had.
 func runBuild(cmd *cobra.Command, b *build.Build, asJSON bool) error {
 	p := newProgress(b.Size())
-	options := build.Options{Jobs: runtime.GOMAXPROCS(0) + 1, Done: p.finish}
+	options := build.Options{Jobs: runtime.GOMAXPROCS(0) + 2, Done: p.finish}
 	options.Lost = func(err error) { p.warn(fmt.Sprintf("%v; building without the cache", err)) }
 	var list outputList
 	if asJSON {
