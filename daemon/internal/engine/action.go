@@ -13,8 +13,8 @@ import (
 // Kind is a sort of action. Its version is part of each key and each entry: raise
 // it when the meaning of the parts or of the output changes.
 type Kind struct {
-	Name    string
-	Version int
+	Name    string `json:"kind"`
+	Version int    `json:"version"`
 }
 
 // The names of the kinds.
@@ -51,10 +51,10 @@ type Part struct {
 
 // Output is what an action gives.
 type Output struct {
-	Data     []byte // Equal data is stored once.
-	Notes    []byte // What else the kind must remember, as one line of JSON.
-	Warnings []string
-	Took     time.Duration // What a hit saves. If Compute leaves it zero, it is measured.
+	Data     []byte        `json:"-"` // Equal data is stored once.
+	Notes    []byte        `json:"-"` // What else the kind must remember, as one line of JSON.
+	Warnings []string      `json:"warnings,omitempty"`
+	Took     time.Duration `json:"took"` // What a hit saves. If Compute leaves it zero, it is measured.
 }
 
 // Key returns the hash of the kind and the parts, which must not change afterwards.
