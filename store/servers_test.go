@@ -101,17 +101,18 @@ func startS3(t *testing.T) testServer {
 
 	endpoint := "127.0.0.1:" + ports[0]
 	eventually(t, "S3 takes an object", func() bool {
-		_ = putAsAdmin(t, "http://"+endpoint+"/shaders") // It may be there from an earlier round.
-		return putAsAdmin(t, "http://"+endpoint+"/shaders/ready")
+		_ = putAsAdmin(t, "http://"+endpoint+"/shaders", "") // It may be there from an earlier round.
+		// An empty object would be taken before the server has a volume to keep others in.
+		return putAsAdmin(t, "http://"+endpoint+"/shaders/ready", "yes")
 	})
 	return testServer{"s3://shaders/team/a%20b+c=é?endpoint=http://" + endpoint, process}
 }
 
-// putAsAdmin makes a bucket or an empty object.
-func putAsAdmin(t *testing.T, url string) bool {
+// putAsAdmin makes a bucket or an object.
+func putAsAdmin(t *testing.T, url, content string) bool {
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodPut, url, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodPut, url, strings.NewReader(content))
 	must(t, err)
 	const hash = "UNSIGNED-PAYLOAD"
 	request.Header.Set("X-Amz-Content-Sha256", hash)
