@@ -100,10 +100,11 @@ func startS3(t *testing.T) testServer {
 	process := startProgram(t, "weed", args...)
 
 	endpoint := "127.0.0.1:" + ports[0]
-	eventually(t, "S3 takes an object", func() bool {
+	eventually(t, "S3 takes objects", func() bool {
 		_ = putAsAdmin(t, "http://"+endpoint+"/shaders", "") // It may be there from an earlier round.
-		// An empty object would be taken before the server has a volume to keep others in.
-		return putAsAdmin(t, "http://"+endpoint+"/shaders/ready", "yes")
+		// The first object with content makes a volume. The server then warms up for some seconds,
+		// in which it delays a lone upload but fails concurrent ones. The second object waits that out.
+		return putAsAdmin(t, "http://"+endpoint+"/shaders/first", "content") && putAsAdmin(t, "http://"+endpoint+"/shaders/second", "content")
 	})
 	return testServer{"s3://shaders/team/a%20b+c=é?endpoint=http://" + endpoint, process}
 }
