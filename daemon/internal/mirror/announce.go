@@ -5,7 +5,6 @@ import (
 
 	"github.com/spvd/spvd/client"
 	"github.com/spvd/spvd/daemon/internal/publish"
-	"github.com/spvd/spvd/opt"
 )
 
 // publish makes a result fetchable, and then announces it if it is new or ends a failure.
@@ -13,9 +12,9 @@ func (j job) publish(seen *observation, module []byte) {
 	before, _ := j.Ledger.Find(j.entry.name)
 	now := publish.Record{Marks: publish.Good | j.demandMark(), Sum: seen.sum, Key: seen.key, Output: j.OutputName()}
 	known := before.Is(publish.Good) && !before.Is(publish.Removed)
-	var previous []byte
+	var previous *reflection
 	if known && before.Sum != now.Sum {
-		previous, _ = j.recall(before) // While the mirror still has it.
+		previous = j.reflectionOf(before) // While the mirror still has it.
 	}
 	if err := j.write(before, module); err != nil {
 		seen.failure, seen.unfinished = &failure{cause: err.Error()}, true
@@ -29,7 +28,9 @@ func (j job) publish(seen *observation, module []byte) {
 	case !known:
 		event.Changes = []string{"first result"}
 	case before.Sum != now.Sum:
-		event.Changes, event.LayoutCompatible = compareInterfaces(previous, module)
+		current := reflectOn(module, now.Sum)
+		j.lastEdit.Store(current)
+		event.Changes, event.LayoutCompatible = compareInterfaces(previous, current)
 	case before.Is(publish.Failed):
 		event.LayoutCompatible = true
 	default:
@@ -68,22 +69,6 @@ func (m *Mirror) recall(r publish.Record) ([]byte, bool) {
 		}
 	}
 	return m.services.Recall(r.Key)
-}
-
-// compareInterfaces errs on the side of a change, which costs only a new pipeline layout.
-func compareInterfaces(previous, current []byte) (changes []string, layoutCompatible bool) {
-	if previous == nil {
-		return []string{"the previous result is no longer at hand to compare with"}, false
-	}
-	before, err := opt.Reflect(previous)
-	if err != nil {
-		return []string{"previous result: " + err.Error()}, false
-	}
-	after, err := opt.Reflect(current)
-	if err != nil {
-		return []string{err.Error()}, false
-	}
-	return before.Changes(after), before.LayoutFits(after)
 }
 
 // report announces a failure once its inputs have rested for a while.

@@ -9,6 +9,7 @@ import (
 	"log/slog"
 	"path"
 	"sync"
+	"sync/atomic"
 
 	"github.com/spvd/spvd/client"
 	"github.com/spvd/spvd/daemon/internal/engine"
@@ -45,6 +46,7 @@ type Mirror struct {
 	ctx      context.Context
 	cancel   context.CancelFunc
 	running  sync.WaitGroup
+	lastEdit atomic.Pointer[reflection] // Of the result that changed last, which the next save is likely to change again.
 
 	mu          sync.Mutex
 	folders     map[string]map[string]source // By folder and then by whole name.
