@@ -58,6 +58,7 @@ type Engine struct {
 	scheduler scheduler
 	history   *history
 	pace      pace
+	keys      keys
 	running   running
 	suspects  map[moduleSum]bool // Modules that may have killed an earlier daemon. It never changes.
 	wary      atomic.Int32       // Counts the reasons to isolate every module.

@@ -110,9 +110,6 @@ func (h *history) record(who Caller, a *Action, result Result, err error) {
 	if who.Path != "" {
 		now.Parts = make([]partSum, len(a.Parts))
 		for i, part := range a.Parts {
-			if part.Name == contentPart && a.input != nil { // Its essence would change with the flags too.
-				part.Data = a.input
-			}
 			now.Parts[i] = partSum{part.Name, xxhash.Sum64(part.Data), part.Shown}
 		}
 	}

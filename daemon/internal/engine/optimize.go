@@ -27,7 +27,7 @@ func (e *Engine) Optimization(module []byte, config *opt.Config, flags []string)
 	a := &Action{
 		Kind: optimizeKind,
 		Parts: []Part{
-			{Name: contentPart, Data: config.Essence(module)},
+			{Name: contentPart, Data: module},
 			{Name: flagsPart, Data: []byte(config.String()), Shown: strings.Join(flags, " ")},
 			{Name: optimizerPart, Data: []byte(e.options.Identity), Shown: e.options.Identity},
 		},
@@ -36,6 +36,7 @@ func (e *Engine) Optimization(module []byte, config *opt.Config, flags []string)
 		Memory: memoryPerByte * int64(len(module)),
 		input:  module,
 	}
+	a.key = e.keys.ofEssence(a, config)
 	a.Compute = func(ctx context.Context) (Output, error) {
 		began := time.Now()
 		result, err := e.options.Optimizer(ctx, module, config)
