@@ -45,6 +45,7 @@ func narrowLoad(f *Folder, inst *ir.Inst) *ir.Inst {
 	chain := f.m.Emit(load, spirv.OpAccessChain, f.m.PointerType(storage, typ), args...)
 	narrow := f.m.Emit(load, spirv.OpLoad, typ, chain)
 	chain.Flags = (pointer.Flags | load.Flags) & ir.NonUniform
+	joinChains(f, chain) // The simplifier has passed this place.
 	narrow.Flags = (load.Flags | inst.Flags) & ir.Qualifiers
 	narrow.ShareLits(load.Lits())
 	if len(load.Lits()) > 1 { // The alignment.

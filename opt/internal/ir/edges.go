@@ -200,10 +200,16 @@ func (b *Block) JoinEdges(from []*Block) *Block {
 	}
 	join.Jump(b)
 	for phi := range b.Phis() {
-		joined := join.NewPhi(phi.Type)
-		joined.Flags = phi.Flags & Qualifiers
-		for i, pred := range from {
-			joined.SetArg(i, phi.Arg(b.PredIndex(pred)))
+		along := func(pred *Block) *Inst { return phi.Arg(b.PredIndex(pred)) }
+		var joined *Inst
+		if len(from) > 0 && !slices.ContainsFunc(from, func(pred *Block) bool { return along(pred) != along(from[0]) }) {
+			joined = along(from[0])
+		} else {
+			joined = join.NewPhi(phi.Type)
+			joined.Flags = phi.Flags & Qualifiers
+			for i, pred := range from {
+				joined.SetArg(i, along(pred))
+			}
 		}
 		phi.SetArg(phi.NumArgs()-1, joined)
 	}

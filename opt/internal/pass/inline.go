@@ -112,7 +112,7 @@ func (in *inliner) finish(n *callNode) {
 		if !in.policy.KeepCalls {
 			in.RunOn(f, in.policy, MergeReturns)
 		}
-		settleWithin(in.Context, f, in.policy, 1)
+		settle(in.Context, f, in.policy, 1, newValues)
 	}
 }
 

@@ -31,30 +31,55 @@ func Optimize(s *Schedule) *Pass {
 }
 
 func (s *Schedule) polish(c *Context, f *ir.Function) {
+	left := newValues
 	for range maxRounds {
-		if Settle(c, f, &s.Policy); !slices.ContainsFunc(s.Polish, func(p *Pass) bool { return c.RunOn(f, &s.Policy, p) }) {
+		settle(c, f, &s.Policy, maxRounds, left)
+		applied := slices.IndexFunc(s.Polish, func(p *Pass) bool { return c.RunOn(f, &s.Policy, p) })
+		if applied < 0 {
 			return
 		}
+		left = s.Polish[applied].leaves
 	}
 	c.RunOn(f, &s.Policy, Sweep)
 }
 
-// Settle repeats the round of a policy on f until it has nothing left to do.
-func Settle(c *Context, f *ir.Function, policy *Policy) { settleWithin(c, f, policy, maxRounds) }
+// leftovers is the most that the changes of a pass leave to do for Simplify and Sweep, which cost far more than
+// the other passes of a round. To declare too little misses an optimization, and does no other harm.
+type leftovers uint8
 
-func settleWithin(c *Context, f *ir.Function, policy *Policy, rounds int) {
+const (
+	newValues leftovers = iota // For both.
+	deadCode                   // For Sweep.
+	nothing
+)
+
+func leaving(left leftovers, p *Pass) *Pass {
+	p.leaves = left
+	return p
+}
+
+// Settle repeats the round of a policy on f until it has nothing left to do.
+func Settle(c *Context, f *ir.Function, policy *Policy) { settle(c, f, policy, maxRounds, newValues) }
+
+func settle(c *Context, f *ir.Function, policy *Policy, rounds int, left leftovers) {
 	round := policy.Round
-	firstSweep := slices.Index(round, Sweep) // It counts the uses that some rules wait for.
-	idle := 0                                // Passes in a row that have nothing left to do.
+	simplifyDue, sweepDue := left == newValues, left != nothing
+	idle := 0 // Passes in a row that have nothing left to do.
 	for i := 0; i < rounds*len(round) && idle < len(round); i++ {
 		p := round[i%len(round)]
-		switch changed := c.RunOn(f, policy, p) || i == firstSweep; {
-		case !changed:
-			idle++
-		case p == Simplify || p == Sweep: // These follow up their own changes.
-			idle = 1
-		default:
-			idle = 0
+		if idle++; p == Simplify && !simplifyDue || p == Sweep && !sweepDue {
+			continue
+		}
+		if c.RunOn(f, policy, p) {
+			idle, simplifyDue, sweepDue = 0, simplifyDue || p.leaves == newValues, sweepDue || p.leaves != nothing
+		}
+		switch p { // These two follow up their own changes.
+		case Simplify:
+			simplifyDue = false
+		case Sweep:
+			if sweepDue = false; i < len(round) && left == newValues { // It has counted the uses that some rules wait for.
+				idle, simplifyDue = 0, true
+			}
 		}
 	}
 }
