@@ -121,9 +121,11 @@ func (m *Module) IsEntry(f *Function) bool {
 // All yields the globals, and the instructions of each function with its definition and parameters.
 func (m *Module) All() iter.Seq[*Inst] {
 	return func(yield func(*Inst) bool) {
-		for _, g := range slices.Concat(m.Globals, m.Epilogue) {
-			if !yield(g) {
-				return
+		for _, list := range [][]*Inst{m.Globals, m.Epilogue} {
+			for _, g := range list {
+				if !yield(g) {
+					return
+				}
 			}
 		}
 		for _, f := range m.Functions {

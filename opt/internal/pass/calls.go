@@ -10,12 +10,14 @@ import (
 // callNode is what the call graph knows of one function.
 type callNode struct {
 	fn        *ir.Function
-	calls     []*ir.Inst // The calls to it.
-	external  bool       // It has uses other than calls from functions that may run, or is an entry point or export.
+	calls     int  // How many there are to it.
+	external  bool // It has uses other than calls from functions that may run, or is an entry point or export.
 	recursive bool
+	state     searchState
 
-	state   searchState
-	pending []*callNode // Callees that the search has yet to look at.
+	// These are the inliner's.
+	finished bool
+	stays    bool // A call to it was left. That call may be copied, so the function cannot be moved.
 }
 
 type searchState uint8
@@ -23,56 +25,69 @@ type searchState uint8
 const (
 	unseen searchState = iota
 	open
-	finished
+	closed
 )
 
 // callGraph tells which functions may run, and from where.
 type callGraph struct {
-	nodes        map[*ir.Inst]*callNode // By OpFunction.
-	calleesFirst []*callNode            // Only those that may run.
+	nodes        []callNode
+	byDef        ir.Table[*callNode]
+	calleesFirst []*callNode // Only those that may run.
+	calls        userLists   // By OpFunction.
+	pending      []searchStep
 }
 
-func newCallGraph(m *ir.Module) *callGraph {
-	g := &callGraph{nodes: make(map[*ir.Inst]*callNode, len(m.Functions))}
-	nodes := make([]callNode, len(m.Functions))
+// searchStep is a function that the search has yet to enter, or to leave.
+type searchStep struct {
+	*callNode
+	leave bool
+}
+
+// findCallGraph returns the module's call graph, which lasts until the next call.
+func findCallGraph(c *Context) *callGraph {
+	g, m := Scratch[callGraph](c), c.M
+	g.nodes, g.calleesFirst, g.pending = ir.Zeroed(g.nodes, len(m.Functions)), g.calleesFirst[:0], g.pending[:0]
+	g.byDef.Reset()
+	g.calls.reset()
 	for i, f := range m.Functions {
-		nodes[i] = callNode{fn: f, external: len(f.Blocks) > 0 && f.Def.IsDecorated(spirv.DecorationLinkageAttributes)}
-		g.nodes[f.Def] = &nodes[i]
+		g.nodes[i] = callNode{fn: f, external: len(f.Blocks) > 0 && f.Def.IsDecorated(spirv.DecorationLinkageAttributes)}
+		g.byDef.Set(f.Def, &g.nodes[i])
 	}
 	for _, e := range m.Entries {
-		g.nodes[e.Def].external = true
+		g.byDef.Get(e.Def).external = true
 	}
 	for _, list := range [][]*ir.Inst{m.Globals, m.Modes, m.Epilogue} {
 		for _, inst := range list {
 			if inst.Has(ir.NonSemantic) || inst.Op == spirv.OpExecutionMode {
-				g.noteOperands(inst, &callNode{})
+				g.noteOperands(inst)
 			}
 		}
 	}
-	for i := range nodes {
-		if nodes[i].external && nodes[i].state == unseen {
-			g.search(&nodes[i])
+	for i := range g.nodes {
+		if g.nodes[i].external {
+			g.search(&g.nodes[i])
 		}
 	}
-	for i := range nodes {
-		if nodes[i].state == unseen {
-			g.noteCallees(&nodes[i])
-			for _, callee := range nodes[i].pending {
-				callee.external = true
-			}
+	for _, n := range g.nodes {
+		if n.state == unseen {
+			g.noteCallees(n.fn)
 		}
+	}
+	for _, callee := range g.pending {
+		callee.external = true
 	}
 	return g
 }
 
-func (g *callGraph) noteCallees(n *callNode) {
+// noteCallees adds the functions that f names to those that are pending.
+func (g *callGraph) noteCallees(f *ir.Function) {
 	// Of the core instructions, only calls and those that enqueue kernels take functions.
-	for inst := range n.fn.AllOf(ir.Calls | ir.Exotic) {
-		g.noteOperands(inst, n)
+	for inst := range f.AllOf(ir.Calls | ir.Exotic) {
+		g.noteOperands(inst)
 	}
 }
 
-func (g *callGraph) noteOperands(inst *ir.Inst, from *callNode) {
+func (g *callGraph) noteOperands(inst *ir.Inst) {
 	if inst.Has(ir.Debug) {
 		return
 	}
@@ -80,36 +95,31 @@ func (g *callGraph) noteOperands(inst *ir.Inst, from *callNode) {
 		if arg.Op != spirv.OpFunction {
 			continue
 		}
-		to := g.nodes[arg]
+		to := g.byDef.Get(arg)
 		if inst.Op == spirv.OpFunctionCall && i == 0 {
-			to.calls = append(to.calls, inst)
+			g.calls.add(arg, inst)
+			to.calls++
 		} else {
 			to.external = true
 		}
-		from.pending = append(from.pending, to)
+		g.pending = append(g.pending, searchStep{callNode: to})
 	}
 }
 
 func (g *callGraph) search(root *callNode) {
-	for path := []*callNode{root}; len(path) > 0; {
-		n := path[len(path)-1]
-		if n.state == unseen {
-			n.state = open
-			g.noteCallees(n)
-			slices.Reverse(n.pending)
+	for g.pending = append(g.pending[:0], searchStep{callNode: root}); len(g.pending) > 0; {
+		last := len(g.pending) - 1
+		n := g.pending[last]
+		switch g.pending = g.pending[:last]; {
+		case n.leave:
+			n.state, g.calleesFirst = closed, append(g.calleesFirst, n.callNode)
+		case n.state == open: // Every cycle has one function that is found open, and that is enough to end inlining.
+			n.recursive = true
+		case n.state == unseen:
+			n.state, g.pending = open, append(g.pending, searchStep{n.callNode, true})
+			g.noteCallees(n.fn)
+			slices.Reverse(g.pending[last+1:])
 		}
-		if len(n.pending) == 0 {
-			n.state, path = finished, path[:len(path)-1]
-			g.calleesFirst = append(g.calleesFirst, n)
-			continue
-		}
-		next := n.pending[len(n.pending)-1]
-		n.pending = n.pending[:len(n.pending)-1]
-		if next.state == unseen {
-			path = append(path, next)
-		}
-		// Every cycle has one function that is found open, and that is enough to end inlining.
-		next.recursive = next.recursive || next.state == open
 	}
 }
 
@@ -120,15 +130,19 @@ func sweepFunctions(c *Context) {
 	if len(c.M.Functions) == 1 && len(c.M.Entries) == 1 {
 		return
 	}
-	g := newCallGraph(c.M)
-	isDead := func(f *ir.Function) bool { return g.nodes[f.Def].state == unseen }
-	if !slices.ContainsFunc(c.M.Functions, isDead) || !c.Change("unused-functions") {
-		return
+	findCallGraph(c).sweep(c)
+}
+
+// sweep removes the functions that can never run, and tells whether there were any. The graph is then outdated.
+func (g *callGraph) sweep(c *Context) bool {
+	if len(g.calleesFirst) == len(g.nodes) || !c.Change("unused-functions") {
+		return false
 	}
-	for _, f := range c.M.Functions {
-		if isDead(f) {
-			f.Remove()
+	for _, n := range g.nodes {
+		if n.state == unseen {
+			n.fn.Remove()
 		}
 	}
 	DropRemoved(c.M)
+	return true
 }

@@ -24,8 +24,6 @@ type inliner struct {
 	onlyHandles bool
 	cloner      *ir.Cloner
 	graph       *callGraph
-	finished    map[*ir.Function]bool
-	stays       map[*ir.Function]bool // A call to it was left. That call may be copied, so the function cannot be moved.
 	overBudget  bool
 }
 
@@ -33,9 +31,9 @@ func inline(c *Context, policy *Policy, onlyHandles bool) {
 	if len(c.M.Functions) < 2 {
 		return
 	}
-	in := inliner{
-		Context: c, policy: policy, onlyHandles: onlyHandles, cloner: Scratch[ir.Cloner](c),
-		graph: newCallGraph(c.M), finished: map[*ir.Function]bool{}, stays: map[*ir.Function]bool{},
+	in := inliner{Context: c, policy: policy, onlyHandles: onlyHandles, cloner: Scratch[ir.Cloner](c), graph: findCallGraph(c)}
+	if !policy.alone() && !slices.Contains(c.Skip, SweepFunctions.Name) && in.graph.sweep(c) { // Their calls would count.
+		in.graph = findCallGraph(c)
 	}
 	for _, n := range in.graph.calleesFirst {
 		if !in.moves(n) {
@@ -43,7 +41,7 @@ func inline(c *Context, policy *Policy, onlyHandles bool) {
 		}
 	}
 	for _, n := range slices.Backward(in.graph.calleesFirst) {
-		if !in.finished[n.fn] { // Its one call had to stay.
+		if !n.finished { // Its one call had to stay.
 			in.finish(n)
 		}
 	}
@@ -59,11 +57,13 @@ func inline(c *Context, policy *Policy, onlyHandles bool) {
 // removeInlined spares the sweep of functions a walk over all the copies.
 func (in *inliner) removeInlined() {
 	for _, n := range in.graph.calleesFirst {
-		if !n.external && !n.recursive && !in.stays[n.fn] && !n.fn.Def.Removed() && in.Change("unused-functions") {
+		if !n.external && !n.recursive && !n.stays && !n.fn.Def.Removed() && in.Change("unused-functions") {
 			n.fn.Remove()
 		}
 	}
 }
+
+func (in *inliner) calleeOf(call *ir.Inst) *callNode { return in.graph.byDef.Get(call.Arg(0)) }
 
 func (in *inliner) mayInline(n *callNode) bool {
 	refused := n.fn.Def.Lits()[0]&spirv.FunctionControlDontInline != 0 && (!in.policy.ForceInline || onlyKills(n.fn))
@@ -72,7 +72,7 @@ func (in *inliner) mayInline(n *callNode) bool {
 
 // moves tells whether the function can be taken apart for its only call.
 func (in *inliner) moves(n *callNode) bool {
-	return len(n.calls) == 1 && !n.external && !in.stays[n.fn] && in.mayInline(n)
+	return n.calls == 1 && !n.external && !n.stays && in.mayInline(n)
 }
 
 func passesHandles(f *ir.Function) bool {
@@ -87,7 +87,7 @@ func passesHandles(f *ir.Function) bool {
 
 func (in *inliner) finish(n *callNode) {
 	f := n.fn
-	if in.finished[f] = true; len(f.Blocks) == 0 {
+	if n.finished = true; len(f.Blocks) == 0 {
 		return
 	}
 	f.Analyze()
@@ -99,7 +99,7 @@ func (in *inliner) finish(n *callNode) {
 					inst = in.expand(inst)
 					continue
 				}
-				in.stays[inst.Callee()] = true
+				in.calleeOf(inst).stays = true
 			}
 			inst = inst.Prev()
 		}
@@ -108,7 +108,7 @@ func (in *inliner) finish(n *callNode) {
 	if !in.policy.alone() {
 		in.RunOn(f, in.policy, FixStorageClasses) // What is known of memory goes by the types of pointers.
 	}
-	if len(n.calls) > 1 && in.mayInline(n) && !in.policy.alone() {
+	if n.calls > 1 && in.mayInline(n) && !in.policy.alone() {
 		if !in.policy.KeepCalls {
 			in.RunOn(f, in.policy, MergeReturns)
 		}
@@ -118,17 +118,17 @@ func (in *inliner) finish(n *callNode) {
 
 // wants decides whether to inline a call. If so, the callee is left with at most one return, outside all constructs.
 func (in *inliner) wants(call *ir.Inst) bool {
-	n := in.graph.nodes[call.Arg(0)]
+	n := in.calleeOf(call)
 	callee, b := n.fn, call.Block
-	in.HadChoice = in.HadChoice || len(n.calls) > 1 || n.external
-	if !in.mayInline(n) || callee == b.Fn || !in.finished[callee] && !in.moves(n) || losesQualifiers(call) && (!in.policy.ForceInline || !isRawCall(call)) {
+	in.HadChoice = in.HadChoice || n.calls > 1 || n.external
+	if !in.mayInline(n) || callee == b.Fn || !n.finished && !in.moves(n) || losesQualifiers(call) && (!in.policy.ForceInline || !isRawCall(call)) {
 		return false
 	}
-	if in.policy.KeepCalls && (len(n.calls) > 1 || n.external) && !passesHandles(callee) && !isSmallerInline(n) {
+	if in.policy.KeepCalls && (n.calls > 1 || n.external) && !passesHandles(callee) && !isSmallerInline(n) {
 		return false
 	}
 	callee.Analyze()
-	if in.finished[callee] && callee.Size() > in.growthLeft { // Before any walk over a large callee.
+	if n.finished && callee.Size() > in.growthLeft { // Before any walk over a large callee.
 		in.overBudget = true
 		return false
 	}
@@ -139,7 +139,7 @@ func (in *inliner) wants(call *ir.Inst) bool {
 	if !hasOneReturn(callee) || (b.InContinue || b.Continue == b) && !alwaysReturns(callee) {
 		return false
 	}
-	if in.finished[callee] {
+	if n.finished {
 		in.growthLeft -= callee.Size()
 	}
 	return in.Change("inline-call")
@@ -148,12 +148,12 @@ func (in *inliner) wants(call *ir.Inst) bool {
 // isSmallerInline estimates whether copies of a function take less room than it and its calls.
 func isSmallerInline(n *callNode) bool {
 	frame := 4 + len(n.fn.Params) // OpFunction and its end, a label, a return.
-	body, saved := n.fn.Size()-frame, len(n.calls)*(1+len(n.fn.Params)/2)
+	body, saved := n.fn.Size()-frame, n.calls*(1+len(n.fn.Params)/2)
 	if !n.external {
 		const nameAndType = 3
 		saved += body + frame + nameAndType
 	}
-	return body*len(n.calls) <= saved
+	return body*n.calls <= saved
 }
 
 // losesQualifiers tells whether a parameter is Volatile or Coherent where its argument is not.
@@ -231,7 +231,7 @@ func (in *inliner) expand(call *ir.Inst) (resume *ir.Inst) {
 // takeBody puts the callee's blocks, or a copy, into the caller, with arguments in place of parameters.
 func (in *inliner) takeBody(call *ir.Inst) []*ir.Block {
 	callee, caller := call.Callee(), call.Block.Fn
-	move := !in.finished[callee]
+	move := !in.calleeOf(call).finished
 	in.cloner.Reset()
 	for i, param := range callee.Params {
 		arg := call.Arg(1 + i)
@@ -251,7 +251,7 @@ func (in *inliner) takeBody(call *ir.Inst) []*ir.Block {
 	body := callee.Blocks
 	callee.Remove()
 	caller.Adopt(body)
-	in.finished[callee] = true
+	in.calleeOf(call).finished = true
 	return body
 }
 

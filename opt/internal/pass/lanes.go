@@ -26,28 +26,63 @@ func laneBit(i uint32) laneMask { return 1 << min(i, 31) }
 // makes undefined the operands that feed only those, for the sweep to remove.
 type laneTrimmer struct {
 	*Context
-	needed      ir.Table[laneMask]
-	onlyInserts bool
-	work        []*ir.Inst
-	spoiled     ir.Marks // What was trimmed, or put in the place of something that was.
+	needed        ir.Table[laneMask]
+	onlyInserts   bool
+	passers, work []*ir.Inst // All instructions that pass lanes on, and those whose demand has grown.
+	spoiled       ir.Marks   // What was trimmed, or put in the place of something that was.
 }
 
 func trimLanes(c *Context, f *ir.Function, onlyInserts bool) {
 	t := Scratch[laneTrimmer](c)
-	t.Context, t.onlyInserts, t.work = c, onlyInserts, t.work[:0]
+	t.Context, t.onlyInserts = c, onlyInserts
+	watches := t.findDemands(f)
+	t.spoiled = c.M.NewMarks()
+	before := c.Rewrites
+	for _, inst := range t.passers {
+		switch inst.Op {
+		case spirv.OpCompositeInsert, spirv.OpCompositeConstruct, spirv.OpVectorShuffle:
+			if needed := t.needed.Get(inst); needed != 0 && !inst.Type.Has(ir.Opaque|ir.Narrow) {
+				t.trim(inst, needed)
+			}
+		}
+	}
+	if c.Rewrites > before && len(watches) > 0 {
+		t.hideSpoiled(f, watches)
+	}
+}
+
+// findDemands fills in what is needed of each passer, and returns the watches on them.
+func (t *laneTrimmer) findDemands(f *ir.Function) (watches []watch) {
 	t.needed.Reset()
-	var watches []watch
+	t.passers, t.work = t.passers[:0], t.work[:0]
+	whole := t.M.NewMarks()
 	for inst := range f.All() {
-		if inst.IsDebug(spirv.DebugValue) {
+		switch {
+		case passesLanes(inst):
+			t.passers = append(t.passers, inst)
+		case inst.IsDebug(spirv.DebugValue):
 			if value := inst.Arg(debugValue); value.Block != nil && passesLanes(value) {
 				watches = append(watches, watch{inst, value})
 			}
-		} else if inst.Op == spirv.OpCompositeExtract && len(inst.Lits()) > 0 && inst.Arg(0).Type.Members() > 0 {
+		case inst.Op == spirv.OpCompositeExtract && len(inst.Lits()) > 0 && inst.Arg(0).Type.Members() > 0:
 			t.need(inst.Arg(0), laneBit(inst.Lits()[0]))
-		} else if !passesLanes(inst) {
+		default:
 			for _, arg := range inst.Args() {
-				t.need(arg, allLanes)
+				whole.Add(arg)
 			}
+		}
+	}
+	// Most are needed whole, and need all of their operands, which a walk backwards finds without a list.
+	for _, inst := range slices.Backward(t.passers) {
+		if !whole.Has(inst) {
+			continue
+		}
+		if t.needed.Set(inst, allLanes); inst.Op == spirv.OpPhi || inst.Op == spirv.OpCompositeInsert || inst.Op == spirv.OpVectorShuffle {
+			t.work = append(t.work, inst)
+			continue
+		}
+		for _, arg := range inst.Args() {
+			whole.Add(arg)
 		}
 	}
 	for len(t.work) > 0 {
@@ -57,19 +92,7 @@ func trimLanes(c *Context, f *ir.Function, onlyInserts bool) {
 			t.need(arg, neededOf(inst, i, t.needed.Get(inst)))
 		}
 	}
-	t.spoiled = c.M.NewMarks()
-	before := c.Rewrites
-	for inst := range f.All() {
-		switch inst.Op {
-		case spirv.OpCompositeInsert, spirv.OpCompositeConstruct, spirv.OpVectorShuffle:
-			if needed := t.needed.Get(inst); needed != 0 && passesLanes(inst) && !inst.Type.Has(ir.Opaque|ir.Narrow) {
-				t.trim(inst, needed)
-			}
-		}
-	}
-	if c.Rewrites > before && len(watches) > 0 {
-		t.hideSpoiled(f, watches)
-	}
+	return watches
 }
 
 // watch is a DebugValue, and what it showed before any trimming.

@@ -13,9 +13,12 @@ import (
 var Localize = &Pass{Name: "localize", Module: localize}
 
 func localize(c *Context, policy *Policy) {
-	variables := slices.DeleteFunc(slices.Clone(c.M.Globals), func(g *ir.Inst) bool {
-		return !isPrivate(g) || g.Has(ir.Volatile) || g.IsDecorated(spirv.DecorationLinkageAttributes)
-	})
+	var variables []*ir.Inst
+	for _, g := range c.M.Globals {
+		if isPrivate(g) && !g.Has(ir.Volatile) && !g.IsDecorated(spirv.DecorationLinkageAttributes) {
+			variables = append(variables, g)
+		}
+	}
 	if len(variables) == 0 {
 		return
 	}
@@ -63,8 +66,10 @@ func (l *localizer) findUsers() {
 			}
 		}
 	}
-	for _, g := range slices.Concat(l.M.Globals, l.M.Epilogue) {
-		note(g)
+	for _, list := range [][]*ir.Inst{l.M.Globals, l.M.Epilogue} {
+		for _, g := range list {
+			note(g)
+		}
 	}
 	for _, e := range l.M.Entries {
 		l.runsOnce[e.Function()] = !e.Def.IsDecorated(spirv.DecorationLinkageAttributes)

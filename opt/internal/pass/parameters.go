@@ -13,7 +13,7 @@ import (
 var PassByValue = OnModule("pass-by-value", passByValue)
 
 func passByValue(c *Context) {
-	graph := newCallGraph(c.M)
+	graph := findCallGraph(c)
 	var users userLists
 	for _, f := range c.M.Functions {
 		for inst := range f.All() {
@@ -28,11 +28,12 @@ func passByValue(c *Context) {
 		if n.external || len(n.fn.Blocks) == 0 {
 			continue
 		}
+		calls := slices.Collect(graph.calls.of(n.fn.Def))
 		for i, param := range n.fn.Params {
 			readsBack := func(call *ir.Inst) bool { return !isTemporaryOf(call, call.Arg(1+i), &users) }
 			if param.PointsIntoFunction() && !param.Has(ir.Decorated) && c.M.MayMerge(param.Pointee()) && !param.Pointee().IsPointer() &&
-				!slices.ContainsFunc(n.calls, readsBack) && c.Change("pass-by-value") {
-				passValue(c.M, n, i)
+				!slices.ContainsFunc(calls, readsBack) && c.Change("pass-by-value") {
+				passValue(n.fn, calls, i)
 			}
 		}
 	}
@@ -48,8 +49,8 @@ func isTemporaryOf(call, v *ir.Inst, users *userLists) bool {
 	return store.Op == spirv.OpStore && isPlainAccess(store, v) && store.Block == call.Block
 }
 
-func passValue(m *ir.Module, n *callNode, i int) {
-	f, pointer := n.fn, n.fn.Params[i]
+func passValue(f *ir.Function, calls []*ir.Inst, i int) {
+	m, pointer := f.Module, f.Params[i]
 	value := m.Copy(pointer)
 	value.Type, value.Block = pointer.Pointee(), pointer.Block
 	local := relaxedLike(pointer, f.NewLocal(value.Type))
@@ -61,7 +62,7 @@ func passValue(m *ir.Module, n *callNode, i int) {
 	signature := slices.Clone(f.Def.Arg(0).Args())
 	signature[1+i] = value.Type
 	f.Def.SetArg(0, m.FunctionType(signature...))
-	for _, call := range n.calls {
+	for _, call := range calls {
 		call.SetArg(1+i, m.Emit(call, spirv.OpLoad, value.Type, call.Arg(1+i)))
 	}
 }
