@@ -3,6 +3,7 @@ package main
 import (
 	"os"
 	"runtime"
+	"runtime/debug"
 	"sync"
 )
 
@@ -14,6 +15,19 @@ var ballast []byte //nolint:unused // The collector counts it.
 // Making the ballast starts a collection, so that waits until there has been one anyway.
 var collectGarbageLazily = sync.OnceFunc(func() {
 	if os.Getenv("GOGC") == "" {
-		runtime.AddCleanup(new(*byte), func(size int) { ballast = make([]byte, size) }, 16<<20)
+		runtime.AddCleanup(new(*byte), func(size int) {
+			debug.SetGCPercent(usualPercent)
+			ballast = make([]byte, size)
+		}, 16<<20)
 	}
 })
+
+const usualPercent = 100
+
+// delayFirstCollection moves it from 4 MB to 16, which a folder of small modules never reaches.
+// It stops the world for a moment, which a run on one module would notice.
+func delayFirstCollection() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(4 * usualPercent)
+	}
+}
