@@ -84,7 +84,6 @@ func runBuild(cmd *cobra.Command, b *build.Build, asJSON bool) error {
 		options.Daemon, daemon.Notify = daemon, p.warn
 	}
 	collectGarbageLazily()
-	delayFirstCollection()
 	p.begin(b.Failures, b.Hint)
 	b.Run(cmd.Context(), options)
 	if options.Daemon != nil && p.hits < p.files {

@@ -12,22 +12,14 @@ var ballast []byte //nolint:unused // The collector counts it.
 
 // collectGarbageLazily lets the heap grow by 16 MB more before each collection. A small heap
 // would be collected every 4 MB, and each collection also empties the optimizer's pools.
-// Making the ballast starts a collection, so that waits until there has been one anyway.
+// Making the ballast starts a collection, so until there has been one anyway, a higher
+// percentage stands in for it. A folder of small modules never gets that far.
 var collectGarbageLazily = sync.OnceFunc(func() {
 	if os.Getenv("GOGC") == "" {
+		usual := debug.SetGCPercent(400)
 		runtime.AddCleanup(new(*byte), func(size int) {
-			debug.SetGCPercent(usualPercent)
+			debug.SetGCPercent(usual)
 			ballast = make([]byte, size)
 		}, 16<<20)
 	}
 })
-
-const usualPercent = 100
-
-// delayFirstCollection moves it from 4 MB to 16, which a folder of small modules never reaches.
-// It stops the world for a moment, which a run on one module would notice.
-func delayFirstCollection() {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(4 * usualPercent)
-	}
-}

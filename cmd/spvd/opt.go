@@ -80,7 +80,6 @@ func runOpt(cmd *cobra.Command, arguments []string) error {
 		return usagef("%s is a folder, so the output must be one too", input)
 	}
 
-	delayFirstCollection()
 	b, err := build.OfFolder(build.Folder{Path: input, Out: output, Flags: append([]string{}, args.Flags...), InPlace: true})
 	if err != nil {
 		return err
