@@ -28,13 +28,12 @@ func (k *keys) ofEssence(a *Action, config *opt.Config) store.Key {
 	if known {
 		return key
 	}
-	essence := config.Essence(a.input)
-	if bytes.Equal(essence, a.input) {
-		return whole
+	key = whole
+	if essence := config.Essence(a.input); !bytes.Equal(essence, a.input) {
+		stripped := Action{Kind: a.Kind, Parts: slices.Clone(a.Parts)}
+		stripped.Parts[0].Data = essence
+		key = stripped.Key()
 	}
-	stripped := Action{Kind: a.Kind, Parts: slices.Clone(a.Parts)}
-	stripped.Parts[0].Data = essence
-	key = stripped.Key()
 
 	k.mu.Lock()
 	defer k.mu.Unlock()
