@@ -33,7 +33,6 @@ type callGraph struct {
 	nodes        []callNode
 	byDef        ir.Table[*callNode]
 	calleesFirst []*callNode // Only those that may run.
-	calls        userLists   // By OpFunction.
 	pending      []searchStep
 }
 
@@ -48,7 +47,6 @@ func findCallGraph(c *Context) *callGraph {
 	g, m := Scratch[callGraph](c), c.M
 	g.nodes, g.calleesFirst, g.pending = ir.Zeroed(g.nodes, len(m.Functions)), g.calleesFirst[:0], g.pending[:0]
 	g.byDef.Reset()
-	g.calls.reset()
 	for i, f := range m.Functions {
 		g.nodes[i] = callNode{fn: f, external: len(f.Blocks) > 0 && f.Def.IsDecorated(spirv.DecorationLinkageAttributes)}
 		g.byDef.Set(f.Def, &g.nodes[i])
@@ -97,7 +95,6 @@ func (g *callGraph) noteOperands(inst *ir.Inst) {
 		}
 		to := g.byDef.Get(arg)
 		if inst.Op == spirv.OpFunctionCall && i == 0 {
-			g.calls.add(arg, inst)
 			to.calls++
 		} else {
 			to.external = true
@@ -130,13 +127,9 @@ func sweepFunctions(c *Context) {
 	if len(c.M.Functions) == 1 && len(c.M.Entries) == 1 {
 		return
 	}
-	findCallGraph(c).sweep(c)
-}
-
-// sweep removes the functions that can never run, and tells whether there were any. The graph is then outdated.
-func (g *callGraph) sweep(c *Context) bool {
+	g := findCallGraph(c)
 	if len(g.calleesFirst) == len(g.nodes) || !c.Change("unused-functions") {
-		return false
+		return
 	}
 	for _, n := range g.nodes {
 		if n.state == unseen {
@@ -144,5 +137,4 @@ func (g *callGraph) sweep(c *Context) bool {
 		}
 	}
 	DropRemoved(c.M)
-	return true
 }

@@ -32,9 +32,6 @@ func inline(c *Context, policy *Policy, onlyHandles bool) {
 		return
 	}
 	in := inliner{Context: c, policy: policy, onlyHandles: onlyHandles, cloner: Scratch[ir.Cloner](c), graph: findCallGraph(c)}
-	if !policy.alone() && !slices.Contains(c.Skip, SweepFunctions.Name) && in.graph.sweep(c) { // Their calls would count.
-		in.graph = findCallGraph(c)
-	}
 	for _, n := range in.graph.calleesFirst {
 		if !in.moves(n) {
 			in.finish(n)
@@ -112,7 +109,7 @@ func (in *inliner) finish(n *callNode) {
 		if !in.policy.KeepCalls {
 			in.RunOn(f, in.policy, MergeReturns)
 		}
-		settle(in.Context, f, in.policy, 1, newValues)
+		settle(in.Context, f, in.policy, 1, true)
 	}
 }
 

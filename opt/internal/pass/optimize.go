@@ -31,39 +31,32 @@ func Optimize(s *Schedule) *Pass {
 }
 
 func (s *Schedule) polish(c *Context, f *ir.Function) {
-	left := newValues
+	stirred := true
 	for range maxRounds {
-		settle(c, f, &s.Policy, maxRounds, left)
+		settle(c, f, &s.Policy, maxRounds, stirred)
 		applied := slices.IndexFunc(s.Polish, func(p *Pass) bool { return c.RunOn(f, &s.Policy, p) })
 		if applied < 0 {
 			return
 		}
-		left = s.Polish[applied].leaves
+		stirred = !s.Polish[applied].tidy
 	}
 	c.RunOn(f, &s.Policy, Sweep)
 }
 
-// leftovers is the most that the changes of a pass leave to do for Simplify and Sweep, which cost far more than
-// the other passes of a round. To declare too little misses an optimization, and does no other harm.
-type leftovers uint8
-
-const (
-	newValues leftovers = iota // For both.
-	deadCode                   // For Sweep.
-	nothing
-)
-
-func leaving(left leftovers, p *Pass) *Pass {
-	p.leaves = left
+// tidily declares that the changes of p leave no work for Simplify and Sweep, which cost far more than
+// the other passes of a round. Where that is wrong it misses an optimization, and does no other harm.
+func tidily(p *Pass) *Pass {
+	p.tidy = true
 	return p
 }
 
 // Settle repeats the round of a policy on f until it has nothing left to do.
-func Settle(c *Context, f *ir.Function, policy *Policy) { settle(c, f, policy, maxRounds, newValues) }
+func Settle(c *Context, f *ir.Function, policy *Policy) { settle(c, f, policy, maxRounds, true) }
 
-func settle(c *Context, f *ir.Function, policy *Policy, rounds int, left leftovers) {
+// settle starts without Simplify and Sweep unless f is stirred: new, or changed by a pass that is not tidy.
+func settle(c *Context, f *ir.Function, policy *Policy, rounds int, stirred bool) {
 	round := policy.Round
-	simplifyDue, sweepDue := left == newValues, left != nothing
+	simplifyDue, sweepDue := stirred, stirred
 	idle := 0 // Passes in a row that have nothing left to do.
 	for i := 0; i < rounds*len(round) && idle < len(round); i++ {
 		p := round[i%len(round)]
@@ -71,13 +64,13 @@ func settle(c *Context, f *ir.Function, policy *Policy, rounds int, left leftove
 			continue
 		}
 		if c.RunOn(f, policy, p) {
-			idle, simplifyDue, sweepDue = 0, simplifyDue || p.leaves == newValues, sweepDue || p.leaves != nothing
+			idle, simplifyDue, sweepDue = 0, simplifyDue || !p.tidy, sweepDue || !p.tidy
 		}
 		switch p { // These two follow up their own changes.
 		case Simplify:
 			simplifyDue = false
 		case Sweep:
-			if sweepDue = false; i < len(round) && left == newValues { // It has counted the uses that some rules wait for.
+			if sweepDue = false; i < len(round) && stirred { // It has counted the uses that some rules wait for.
 				idle, simplifyDue = 0, true
 			}
 		}

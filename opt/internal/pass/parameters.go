@@ -18,7 +18,7 @@ func passByValue(c *Context) {
 	for _, f := range c.M.Functions {
 		for inst := range f.All() {
 			for _, arg := range inst.Args() {
-				if arg.IsLocal() {
+				if arg.IsLocal() || arg.Op == spirv.OpFunction && inst.Op == spirv.OpFunctionCall {
 					users.add(arg, inst)
 				}
 			}
@@ -28,7 +28,7 @@ func passByValue(c *Context) {
 		if n.external || len(n.fn.Blocks) == 0 {
 			continue
 		}
-		calls := slices.Collect(graph.calls.of(n.fn.Def))
+		calls := slices.Collect(users.of(n.fn.Def))
 		for i, param := range n.fn.Params {
 			readsBack := func(call *ir.Inst) bool { return !isTemporaryOf(call, call.Arg(1+i), &users) }
 			if param.PointsIntoFunction() && !param.Has(ir.Decorated) && c.M.MayMerge(param.Pointee()) && !param.Pointee().IsPointer() &&
