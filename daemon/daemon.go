@@ -16,6 +16,7 @@ import (
 
 	"github.com/spvd/spvd/client"
 	"github.com/spvd/spvd/daemon/internal/compile/service"
+	"github.com/spvd/spvd/daemon/internal/compile/shelf"
 	"github.com/spvd/spvd/daemon/internal/engine"
 	"github.com/spvd/spvd/daemon/internal/events"
 	"github.com/spvd/spvd/daemon/internal/state"
@@ -122,7 +123,11 @@ func (s *server) serve(ctx context.Context, settings *client.Settings, echo io.W
 	}
 	s.engine = engine.New(options)
 	defer s.closeEngine()
-	s.compiler = service.New(s.engine, s.log, workerProgram(), s.workers)
+	answers, err := shelf.Open(s.dir, s.maxSize/16)
+	if err != nil {
+		s.log.Warn("there is no shelf, so spvd-cc will ask for each hit", "error", err)
+	}
+	s.compiler = service.New(s.engine, s.log, answers, workerProgram(), s.workers)
 	defer s.compiler.Close()
 	if s.ownTeam, err = s.engine.Team(s.remote, client.TeamVariables(s.remote)); err != nil {
 		return err
@@ -178,12 +183,19 @@ func (s *server) keepHouse(ctx context.Context) {
 		case <-saves:
 			s.engine.SaveHistory()
 		case <-checks:
-			if !s.claim.stands() {
+			if s.catchUp(); !s.claim.stands() {
 				s.stop(errors.New("its folder or socket was removed"))
 			} else if s.idleTimeout > 0 && s.activity.idleFor() >= s.idleTimeout {
 				s.stop(errors.New("idle"))
 			}
 		}
+	}
+}
+
+// catchUp counts the hits that spvd-cc has had without asking. They are activity too.
+func (s *server) catchUp() {
+	if s.compiler.CatchUp() {
+		s.activity.hold()()
 	}
 }
 

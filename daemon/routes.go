@@ -54,6 +54,7 @@ func (s *server) forAnyBuild(serve handler) handler {
 		if s.stopping.Err() != nil {
 			return errStopping
 		}
+		s.catchUp()
 		return serve(w, r)
 	}
 }

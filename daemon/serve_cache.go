@@ -12,7 +12,7 @@ import (
 
 func (s *server) serveVerify(w http.ResponseWriter, r *http.Request) error {
 	report, err := s.store.Verify(r.Context())
-	return replyReport(w, report, err)
+	return s.reportChange(w, report, err)
 }
 
 func (s *server) serveTrim(w http.ResponseWriter, r *http.Request) error {
@@ -27,12 +27,12 @@ func (s *server) serveTrim(w http.ResponseWriter, r *http.Request) error {
 		}
 	}
 	report, err := s.store.Trim(int64(min(size, uint64(s.maxSize))))
-	return replyReport(w, report, err)
+	return s.reportChange(w, report, err)
 }
 
 func (s *server) serveClear(w http.ResponseWriter, _ *http.Request) error {
 	report, err := s.store.Clear()
-	return replyReport(w, report, err)
+	return s.reportChange(w, report, err)
 }
 
 func (s *server) serveExport(w http.ResponseWriter, r *http.Request) error {
@@ -51,10 +51,12 @@ func (s *server) serveImport(w http.ResponseWriter, r *http.Request) error {
 		return refuse(http.StatusUnprocessableEntity, err)
 	}
 	err = s.store.Flush()
-	return replyReport(w, store.Report{Kept: imported, SizeBefore: before, SizeAfter: s.store.Stats().FileSize}, err)
+	return s.reportChange(w, store.Report{Kept: imported, SizeBefore: before, SizeAfter: s.store.Stats().FileSize}, err)
 }
 
-func replyReport(w http.ResponseWriter, report store.Report, err error) error {
+// reportChange ends a request that may have removed or replaced results.
+func (s *server) reportChange(w http.ResponseWriter, report store.Report, err error) error {
+	s.compiler.ClearShelf()
 	if err != nil {
 		return err
 	}

@@ -21,10 +21,12 @@ func (s *server) serveStatus(w http.ResponseWriter, _ *http.Request) error {
 }
 
 func (s *server) serveStats(w http.ResponseWriter, _ *http.Request) error {
+	s.catchUp()
 	return replyJSON(w, s.engine.Stats())
 }
 
 func (s *server) serveMetrics(w http.ResponseWriter, _ *http.Request) error {
+	s.catchUp()
 	stats := s.engine.Stats()
 	running, queued := s.engine.Load()
 	w.Header().Set("Content-Type", "text/plain; version=0.0.4; charset=utf-8")

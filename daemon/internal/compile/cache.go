@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 
 	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/daemon/internal/compile/shelf"
 )
 
 // Cache is the daemon, as seen from within it or over its socket.
@@ -26,6 +27,7 @@ type Query struct {
 	Optimize   bool     // Whether to carry out the command's -O or -Os.
 	Paraphrase bool     // Whether messages may be in a library's words.
 	Verify     bool     // Whether the real program is to run even for a hit.
+	Labels     *Labels  // Where the answer goes on the shelf, if it is wanted there.
 
 	// Run runs the real program on the unit. It does not cross the socket.
 	Run func(context.Context) (*Product, error)
@@ -49,6 +51,9 @@ type Answer struct {
 	Product *Product
 	Cache   client.Outcome
 	Detail  string // With Compiled, what verifying found to differ.
+
+	// Portable tells whether the product serves every spelling of its paths. It does not cross the socket.
+	Portable bool
 }
 
 // Remote returns the cache behind a client's socket.
@@ -60,10 +65,16 @@ func (r remote) Folder() string { return filepath.Join(r.Settings.Dir.Value, "co
 
 func (r remote) Ask(ctx context.Context, q *Query) (*Answer, error) {
 	q.Verify = r.Settings.Verify.On()
+	if q.Optimize && !q.Verify && q.Labels == nil {
+		q.Labels = q.Unit.labels(r.Program)
+	}
 	if q.Unit != nil && q.Made == nil {
 		brief := *q
 		brief.Unit = new(*q.Unit)
 		brief.Unit.Texts = nil
+		if answer := r.fromShelf(&brief); answer != nil {
+			return answer, nil
+		}
 		if answer, err := r.send(ctx, &brief); err != nil || answer.Verdict != NeedsTexts {
 			return answer, err
 		}
@@ -71,6 +82,15 @@ func (r remote) Ask(ctx context.Context, q *Query) (*Answer, error) {
 		q.Missed = true
 	}
 	return r.send(ctx, q)
+}
+
+// fromShelf leaves the query itself as its receipt.
+func (r remote) fromShelf(q *Query) *Answer {
+	var answer Answer
+	if q.Labels == nil || Decode(shelf.Take(r.Settings.Dir.Value, Encode(q), q.Labels.Portable, q.Labels.Spelled), &answer) != nil {
+		return nil
+	}
+	return &answer
 }
 
 func (r remote) send(ctx context.Context, q *Query) (*Answer, error) {

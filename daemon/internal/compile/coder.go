@@ -123,17 +123,19 @@ func (k *Compiler) code(c *coder) {
 	c.strings(&k.Levels)
 	c.strings(&k.Loader)
 	for _, stamps := range []*[]Stamped{&k.Files, &k.Beside} {
-		list(c, stamps, func(s *Stamped) {
-			c.string(&s.Path)
-			number(c, &s.Size)
-			number(c, &s.Modified)
-			number(c, &s.Changed)
-			number(c, &s.Device)
-			number(c, &s.Number)
-			c.bool(&s.Regular)
-			c.bool(&s.Folder)
-		})
+		list(c, stamps, func(s *Stamped) { s.code(c) })
 	}
+}
+
+func (s *Stamped) code(c *coder) {
+	c.string(&s.Path)
+	number(c, &s.Size)
+	number(c, &s.Modified)
+	number(c, &s.Changed)
+	number(c, &s.Device)
+	number(c, &s.Number)
+	c.bool(&s.Regular)
+	c.bool(&s.Folder)
 }
 
 func (u *Unit) code(c *coder) {
@@ -177,6 +179,12 @@ func (q *Query) code(c *coder) {
 	c.bool(&q.Optimize)
 	c.bool(&q.Paraphrase)
 	c.bool(&q.Verify)
+	optional(c, &q.Labels, (*Labels).code)
+}
+
+func (l *Labels) code(c *coder) {
+	c.digest((*Digest)(&l.Portable))
+	c.digest((*Digest)(&l.Spelled))
 }
 
 func (b *Bypass) code(c *coder) {

@@ -14,8 +14,10 @@ import (
 	"github.com/spvd/spvd/client"
 	"github.com/spvd/spvd/daemon/internal/compile"
 	"github.com/spvd/spvd/daemon/internal/compile/resident"
+	"github.com/spvd/spvd/daemon/internal/compile/shelf"
 	"github.com/spvd/spvd/daemon/internal/engine"
 	"github.com/spvd/spvd/opt"
+	"github.com/spvd/spvd/store"
 )
 
 // usualCompile is how long a real program takes, and so how long a team tier may.
@@ -28,15 +30,19 @@ type Service struct {
 	engine  *engine.Engine
 	log     *slog.Logger
 	workers *resident.Pool
+	shelf   *shelf.Shelf
 }
 
-// New returns a service that runs up to about so many of the program spvd-worker at the path worker.
-func New(e *engine.Engine, log *slog.Logger, worker string, workers int) *Service {
-	return &Service{e, log, resident.NewPool(worker, workers, e.Reserve, log)}
+// New returns a service that runs up to about so many of the program spvd-worker at the path worker. It takes over the shelf.
+func New(e *engine.Engine, log *slog.Logger, answers *shelf.Shelf, worker string, workers int) *Service {
+	return &Service{e, log, resident.NewPool(worker, workers, e.Reserve, log), answers}
 }
 
-// Close ends the workers.
-func (s *Service) Close() { s.workers.Close() }
+// Close ends the workers, and counts the last hits from the shelf.
+func (s *Service) Close() {
+	s.workers.Close()
+	s.shelf.Close(s.count)
+}
 
 // Hold keeps workers ready for the commands that have been compiled with it, until its Release.
 type Hold = resident.Hold
@@ -73,9 +79,12 @@ func (s session) Ask(ctx context.Context, q *compile.Query) (*compile.Answer, er
 		s.hold.Keep(q.Unit, q.Run)
 	}
 	if q.Optimize && len(q.Unit.Command.Flags) > 0 {
-		return s.optimize(ctx, q, answer)
+		answer, err = s.optimize(ctx, q, answer)
 	}
-	return answer, nil
+	if err == nil && answer.Verdict == compile.Compiled && q.Labels != nil {
+		s.shelve(q.Labels, answer)
+	}
+	return answer, err
 }
 
 // actions are the keys under which a unit's product may be.
@@ -102,6 +111,10 @@ func actionsOf(u *compile.Unit) actions {
 	return a
 }
 
+func (a actions) isPortable(key store.Key) bool {
+	return a.portable != a.spelled && key == a.portable.Key()
+}
+
 func (s session) compile(ctx context.Context, q *compile.Query) (*compile.Answer, error) {
 	a := actionsOf(q.Unit)
 	if q.Made != nil {
@@ -115,7 +128,7 @@ func (s session) compile(ctx context.Context, q *compile.Query) (*compile.Answer
 	if q.Verify {
 		return &compile.Answer{}, nil
 	} else if found {
-		return answerOf(result), nil
+		return a.answerOf(result), nil
 	} else if q.Unit.Texts == nil {
 		return &compile.Answer{Verdict: compile.NeedsTexts}, nil
 	} else if !s.workers.Ready(ctx, q.Unit) {
@@ -164,7 +177,7 @@ func (s session) delegate(ctx context.Context, q *compile.Query, a actions) (*co
 	}
 	result, err := s.engine.Do(ctx, s.who, a.portable)
 	if err == nil {
-		return answerOf(result), nil
+		return a.answerOf(result), nil
 	}
 	own, ok := errors.AsType[*particular](err)
 	if !ok || own.unit != q.Unit {
@@ -172,9 +185,9 @@ func (s session) delegate(ctx context.Context, q *compile.Query, a actions) (*co
 	}
 	switch answer := own.answer; {
 	case answer.Verdict == compile.Compiled && !answer.Product.Speaks():
-		return answerOf(s.engine.Put(s.who, a.spelled, outputOf(answer.Product))), nil
+		return a.answerOf(s.engine.Put(s.who, a.spelled, outputOf(answer.Product))), nil
 	case answer.Verdict == compile.Compiled && q.Paraphrase:
-		return answerOf(s.engine.Put(s.who, a.paraphrased, outputOf(answer.Product))), nil
+		return a.answerOf(s.engine.Put(s.who, a.paraphrased, outputOf(answer.Product))), nil
 	case answer.Verdict == compile.Failed && q.Paraphrase:
 		s.engine.Fail(s.who, a.portable, compile.ErrFailed)
 		return answer, nil
@@ -189,7 +202,7 @@ func (s session) accept(q *compile.Query, a actions) *compile.Answer {
 	if q.Unit.IsSpelled(q.Made) {
 		action = a.spelled
 	}
-	answer := &compile.Answer{Verdict: compile.Compiled, Product: new(*q.Made), Cache: client.Miss}
+	answer := &compile.Answer{Verdict: compile.Compiled, Product: new(*q.Made), Cache: client.Miss, Portable: a.isPortable(action.Key())}
 	if q.Verify {
 		if answer.Cache, answer.Detail = s.verify(action, outputOf(q.Made)); answer.Cache == client.Hit {
 			return answer
@@ -209,6 +222,7 @@ func (s session) verify(action *engine.Action, fresh engine.Output) (client.Outc
 	}
 	s.log.Error("a stored result differed from a fresh one, and was replaced", "action", action.Kind.Name, "path", s.who.Path)
 	s.engine.Bypass(s.who, kind, "verifying found a difference", action.Kind.Name)
+	s.shelf.Clear()
 	return client.Miss, "the stored result of the step " + action.Kind.Name + " differed from a fresh one, and was replaced"
 }
 
@@ -247,12 +261,12 @@ func outputOf(p *compile.Product) engine.Output {
 	return engine.Output{Data: p.Module, Notes: notes, Took: p.Took}
 }
 
-func answerOf(result engine.Result) *compile.Answer {
+func (a actions) answerOf(result engine.Result) *compile.Answer {
 	var notes []byte
 	var p compile.Product
 	if json.Unmarshal(result.Notes, &notes) != nil || compile.Decode(notes, &p) != nil {
 		return &compile.Answer{}
 	}
 	p.Module = result.Data
-	return &compile.Answer{Verdict: compile.Compiled, Product: &p, Cache: result.Outcome}
+	return &compile.Answer{Verdict: compile.Compiled, Product: &p, Cache: result.Outcome, Portable: a.isPortable(result.Key)}
 }

@@ -1,0 +1,64 @@
+package shelf
+
+import (
+	"bufio"
+	"encoding/binary"
+	"io"
+	"os"
+	"path/filepath"
+)
+
+// Clients append their receipts, each behind its length. One that ends past receiptsEnd is void, and
+// its client asks the daemon instead. So the daemon needs no lock, which a stopped client could hold
+// for ever: it pads the file to that size, reads it, and cuts it back. Each answer is counted once.
+const (
+	firstReceipt = 1 // After a file is cut to nothing, ext4 makes the next writer flush it.
+	receiptsEnd  = 2 << 20
+)
+
+// leave tells whether the daemon will get the receipt.
+func leave(dir string, receipt []byte) bool {
+	file, err := os.OpenFile(filepath.Join(dir, receiptsName), os.O_WRONLY|os.O_APPEND, 0)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	if _, err := file.Write(append(binary.LittleEndian.AppendUint32(nil, uint32(len(receipt))), receipt...)); err != nil {
+		return false
+	}
+	end, err := file.Seek(0, io.SeekCurrent)
+	return err == nil && end <= receiptsEnd
+}
+
+// Collect calls count for each new receipt, in order. When it returns, all that were left before are counted.
+func (s *Shelf) Collect(count func(receipt []byte)) {
+	s.collecting.Lock()
+	defer s.collecting.Unlock()
+	if info, err := s.receipts.Stat(); err != nil || info.Size() == firstReceipt {
+		return
+	}
+	receipts := s.seal()
+	if s.receipts.Truncate(firstReceipt) != nil {
+		s.receipts.Close() // It stays sealed, and is not read twice.
+	}
+	for _, receipt := range receipts {
+		count(receipt)
+	}
+}
+
+// seal makes any further receipt void, and returns those that are not.
+func (s *Shelf) seal() (receipts [][]byte) {
+	_ = s.receipts.Truncate(receiptsEnd) // At worst, a hit goes uncounted.
+	in := bufio.NewReader(io.NewSectionReader(s.receipts, firstReceipt, receiptsEnd-firstReceipt))
+	for {
+		var length uint32
+		if binary.Read(in, binary.LittleEndian, &length) != nil || length == 0 || length > receiptsEnd {
+			return receipts
+		}
+		receipt := make([]byte, length)
+		if _, err := io.ReadFull(in, receipt); err != nil {
+			return receipts
+		}
+		receipts = append(receipts, receipt)
+	}
+}
