@@ -3,6 +3,7 @@ package compile
 import (
 	"encoding/binary"
 	"errors"
+	"slices"
 )
 
 // coder writes values as lengths and bytes, or reads them back, so that one
@@ -14,12 +15,15 @@ type coder struct {
 	damaged bool
 }
 
+// usualSize is room for a query without its texts. In a new process, each size of buffer costs two page faults.
+const usualSize = 4096
+
 // Message is what travels between the processes of a compile, or is stored.
 type Message interface{ code(*coder) }
 
 // Encode returns the bytes of m.
 func Encode(m Message) []byte {
-	c := coder{data: make([]byte, 0, 4096)}
+	c := coder{data: make([]byte, 0, usualSize)}
 	m.code(&c)
 	return c.data
 }
@@ -154,6 +158,13 @@ func (u *Unit) code(c *coder) {
 			number(c, &link.Base)
 		})
 	})
+	if !c.reading && u.Texts != nil {
+		size := usualSize
+		for _, text := range u.Texts {
+			size += len(text)
+		}
+		c.data = slices.Grow(c.data, size)
+	}
 	list(c, &u.Texts, c.bytes)
 	list(c, &u.Digests, c.digest)
 }

@@ -21,7 +21,7 @@ const WorkerLife = 1000
 
 // WriteFrame sends a message behind its length.
 func WriteFrame(w io.Writer, m Message) error {
-	c := coder{data: append([]byte(frameMark), 0, 0, 0, 0)}
+	c := coder{data: append(append(make([]byte, 0, usualSize), frameMark...), 0, 0, 0, 0)}
 	head := len(c.data)
 	m.code(&c)
 	binary.LittleEndian.PutUint32(c.data[len(frameMark):], uint32(len(c.data)-head))

@@ -116,7 +116,7 @@ type Labels struct{ Portable, Spelled shelf.Label }
 
 // labels covers the optimizer too: its flags, and the file of the spvd whose results are wanted.
 func (u *Unit) labels(program string) *Labels {
-	var w coder
+	w := coder{data: make([]byte, 0, usualSize)}
 	build := stamped(program)
 	build.code(&w)
 	w.strings(&u.Command.Flags)

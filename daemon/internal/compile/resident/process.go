@@ -38,6 +38,7 @@ func startProcess(program, way string, compiler *compile.Compiler) (_ *process, 
 	}
 	if err == nil {
 		p.command.Stderr = p.command.Stdout
+		widen(p.input)
 		compile.EndWithParent(p.command)
 		err = p.command.Start()
 	}

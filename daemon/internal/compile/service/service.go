@@ -31,11 +31,12 @@ type Service struct {
 	log     *slog.Logger
 	workers *resident.Pool
 	shelf   *shelf.Shelf
+	texts   texts
 }
 
 // New returns a service that runs up to about so many of the program spvd-worker at the path worker. It takes over the shelf.
 func New(e *engine.Engine, log *slog.Logger, answers *shelf.Shelf, worker string, workers int) *Service {
-	return &Service{e, log, resident.NewPool(worker, workers, e.Reserve, log), answers}
+	return &Service{engine: e, log: log, workers: resident.NewPool(worker, workers, e.Reserve, log), shelf: answers}
 }
 
 // Close ends the workers, and counts the last hits from the shelf.
@@ -124,12 +125,15 @@ func (s session) compile(ctx context.Context, q *compile.Query) (*compile.Answer
 	if q.Paraphrase {
 		candidates = append(candidates, a.paraphrased)
 	}
+	if q.Missed {
+		s.texts.remember(q.Unit)
+	}
 	result, found := s.lookup(ctx, candidates, q.Missed)
 	if q.Verify {
 		return &compile.Answer{}, nil
 	} else if found {
 		return a.answerOf(result), nil
-	} else if q.Unit.Texts == nil {
+	} else if q.Unit.Texts == nil && !s.texts.supply(q.Unit) {
 		return &compile.Answer{Verdict: compile.NeedsTexts}, nil
 	} else if !s.workers.Ready(ctx, q.Unit) {
 		return &compile.Answer{}, ctx.Err()

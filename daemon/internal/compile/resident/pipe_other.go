@@ -1,0 +1,7 @@
+//go:build !linux
+
+package resident
+
+import "io"
+
+func widen(io.Writer) {}
