@@ -90,6 +90,9 @@ func TestBisectNamesThePass(t *testing.T) {
 		if !strings.Contains(disassemble(c.Before), "OpFunctionCall") || strings.Contains(disassemble(c.After), "OpFunctionCall") {
 			t.Errorf("%s: the call does not go in:\n%s", level, c.Diff)
 		}
+		if !strings.Contains(c.Diff, " = OpLabel") || strings.Contains(c.Diff, "%* = OpLabel") {
+			t.Errorf("%s: want blocks with names:\n%s", level, c.Diff)
+		}
 	}
 }
 

@@ -1,6 +1,10 @@
 package ir
 
-import "github.com/spvd/spvd/opt/internal/spirv"
+import (
+	"slices"
+
+	"github.com/spvd/spvd/opt/internal/spirv"
+)
 
 // Origins returns, for each id that the last Encode gave out, the Inst.ID behind it. Unlike the
 // id, that stays the same as passes add and remove code. A block has that of its terminator,
@@ -17,7 +21,7 @@ func (m *Module) Origins() []uint32 {
 	for _, f := range m.Functions {
 		blocks = append(blocks, f.Blocks...)
 	}
-	for op, words := range (spirv.Binary{Words: e.head}).All() {
+	for op, words := range (spirv.Binary{Words: slices.Concat(e.head, e.body)}).All() {
 		if op == spirv.OpLabel {
 			origins[words[0]], blocks = blocks[0].Last.ID, blocks[1:]
 		}
