@@ -80,12 +80,10 @@ func benchBuild(ctx context.Context, b *bench.Build, asJSON bool) (err error) {
 	if b.Spvd, err = client.Executable(); err != nil {
 		return err
 	}
-	progress := newProgress(bench.BuildRuns)
+	progress := newBar(bench.BuildRuns)
 	b.Spvd, b.Step = files.Real(b.Spvd), progress.advance
 	runs, err := bench.RunBuild(ctx, b)
-	if progress.bar != nil {
-		_ = progress.bar.Finish()
-	}
+	progress.clear()
 	if err != nil {
 		return err
 	} else if asJSON {
@@ -123,17 +121,15 @@ func runBench(ctx context.Context, folder string, flags []string, reference stri
 		return nil, err
 	}
 
-	progress := newProgress(plan.Steps())
+	progress := newBar(plan.Steps())
 	plan.Step = progress.advance
 	report, err := bench.Run(ctx, plan)
-	if progress.bar != nil {
-		_ = progress.bar.Finish()
-	}
+	progress.clear()
 	if err != nil {
 		return nil, err
 	}
 	for _, skip := range report.Skipped {
-		progress.warn("left out " + skip.Path + ": " + skip.Reason)
+		notify("left out " + skip.Path + ": " + skip.Reason)
 	}
 	if report.Modules == 0 {
 		return nil, fmt.Errorf("%s: no module that both tools accept", folder)

@@ -11,8 +11,6 @@ import (
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
-	"github.com/schollz/progressbar/v3"
-	"golang.org/x/term"
 
 	"github.com/spvd/spvd/client"
 	"github.com/spvd/spvd/cmd/internal/cli"
@@ -24,7 +22,7 @@ type progress struct {
 	began time.Time
 
 	mu                  sync.Mutex
-	bar                 *progressbar.ProgressBar // Nil unless standard error is a terminal.
+	bar                 *bar
 	faults              faults
 	hinted              bool
 	files, hits, failed int
@@ -39,13 +37,7 @@ type timing struct {
 
 // newProgress starts a run of so many results.
 func newProgress(results int) *progress {
-	p := &progress{began: time.Now()}
-	if results > 0 && term.IsTerminal(int(os.Stderr.Fd())) {
-		p.bar = progressbar.NewOptions(results,
-			progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowCount(),
-			progressbar.OptionThrottle(100*time.Millisecond), progressbar.OptionClearOnFinish())
-	}
-	return p
+	return &progress{began: time.Now(), bar: newBar(results)}
 }
 
 // begin reports what was met while the sources were sought.
@@ -61,9 +53,9 @@ func (p *progress) begin(failures []client.Failure, hint string) {
 func (p *progress) finish(r *build.Result) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	defer p.advance()
-	if p.bar != nil && (r.Err != nil || len(r.Warnings)+len(r.Diagnostics)+len(r.Report) > 0) {
-		_ = p.bar.Clear()
+	defer p.bar.advance()
+	if r.Err != nil || len(r.Warnings)+len(r.Diagnostics)+len(r.Report) > 0 {
+		p.bar.clear()
 	}
 	if r.Report != "" {
 		_, _ = os.Stderr.WriteString(r.Report)
@@ -87,24 +79,16 @@ func (p *progress) finish(r *build.Result) {
 	}
 }
 
-func (p *progress) advance() {
-	if p.bar != nil {
-		_ = p.bar.Add(1)
-	}
-}
-
 func (p *progress) warn(message string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.bar != nil {
-		_ = p.bar.Clear()
-	}
+	p.bar.clear()
 	cli.Printf(os.Stderr, "spvd: warning: %s", message)
 }
 
 // summarize prints the last lines of the run, and fails if any part of the run did.
 func (p *progress) summarize(throughCache bool) error {
-	if p.hinted {
+	if p.bar.clear(); p.hinted {
 		return nil
 	} else if p.files+p.failed == 0 {
 		p.warn("found no *.spv file, and no shader source")

@@ -65,7 +65,8 @@ func runWatch(cmd *cobra.Command, watch client.Watch) error {
 	}
 	ctx, stop := untilInterrupted(cmd)
 	defer stop()
-	var scan *progress // Nil outside a first scan. There is another if the daemon dies.
+	scan := newBar(0) // Of the first scan. There is another if the daemon dies.
+	defer scan.clear()
 	var changes changePrinter
 	began := time.Now()
 	for update, err := range daemon.Watch(ctx, watch) {
@@ -77,15 +78,12 @@ func runWatch(cmd *cobra.Command, watch client.Watch) error {
 		case err != nil:
 			return err
 		case update.Progress != nil:
-			if scan == nil {
-				scan = newProgress(max(1, update.Progress.Total))
-			}
-			scan.show(*update.Progress)
+			scan.show(update.Progress.Done, update.Progress.Total)
 		case update.Summary != nil:
-			if err := summarizeScan(scan, began, update.Summary); watch.Detach {
+			scan.clear()
+			if err := summarizeScan(began, update.Summary); watch.Detach {
 				return err
 			}
-			scan = nil
 		case update.Event != nil:
 			changes.print(*update.Event)
 		case update.Ended != "" && watch.Detach:
@@ -101,18 +99,7 @@ func untilInterrupted(cmd *cobra.Command) (context.Context, context.CancelFunc) 
 	return signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 }
 
-// show moves the bar of a run whose work is done elsewhere, and whose total may still grow.
-func (p *progress) show(scan client.WatchProgress) {
-	if p.bar != nil {
-		p.bar.ChangeMax(max(scan.Total, scan.Done+1)) // A full bar would take no more updates.
-		_ = p.bar.Set(scan.Done)
-	}
-}
-
-func summarizeScan(shown *progress, began time.Time, summary *client.Summary) error {
-	if shown != nil && shown.bar != nil {
-		_ = shown.bar.Finish()
-	}
+func summarizeScan(began time.Time, summary *client.Summary) error {
 	p := &progress{began: began, files: summary.Files, hits: summary.Hits, before: uint64(summary.BytesIn), after: uint64(summary.BytesOut)}
 	for _, warning := range summary.Warnings {
 		p.warn(warning)

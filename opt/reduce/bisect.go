@@ -47,7 +47,7 @@ func Bisect(ctx context.Context, module []byte, flags []string, test Test) (*Cul
 		Number: after.Rewrites, Rewrites: replay.Rewrites, Pass: after.LastRewrite.Pass, Rule: after.LastRewrite.Rule,
 		Before: before.Module, After: after.Module,
 	}
-	if c.Diff, err = diff(before, after); err != nil {
+	if c.Diff, err = changes(before, after); err != nil {
 		return nil, err
 	}
 	if err := o.findSkipFlag(ctx, module, flags, c); err != nil {

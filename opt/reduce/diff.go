@@ -3,22 +3,21 @@ package reduce
 import (
 	"regexp"
 	"strconv"
+	"strings"
 	"sync"
 
-	"github.com/aymanbagabas/go-udiff"
+	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/spvd/spvd/opt/asm"
 	"github.com/spvd/spvd/opt/internal/pipeline"
 )
 
-const contextLines = 2
-
 // idOrString matches strings too, so that a percent sign in one is not taken for an id.
 var idOrString = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)%\w+|"(?:[^"\\]|\\.)*"`) })
 
-// diff shows what changes between two stages. Each has its own ids, so both
+// changes shows what changes between two stages. Each has its own ids, so both
 // texts take the name that an instruction has in the first one to mention it.
-func diff(before, after *pipeline.Stage) (string, error) {
+func changes(before, after *pipeline.Stage) (string, error) {
 	names, taken := map[uint32]string{}, map[string]bool{}
 	old, err := listing(before, func(origin uint32, name string) string {
 		names[origin], taken[name] = name, true
@@ -41,7 +40,7 @@ func diff(before, after *pipeline.Stage) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	return udiff.ToUnified("before", "after", old, udiff.Lines(old, updated), contextLines)
+	return strings.TrimPrefix(string(diff.Diff("before", []byte(old), "after", []byte(updated))), "diff before after\n"), nil
 }
 
 // listing disassembles a stage, and lets rename choose each mention of an id.
