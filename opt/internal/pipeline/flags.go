@@ -3,11 +3,9 @@ package pipeline
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/agnivade/levenshtein"
 
@@ -50,7 +48,10 @@ type flag struct {
 }
 
 // name returns the flag without its value, and value the rest.
-func (f flag) name() string { return strings.TrimSuffix(strings.Split(f.usage, "=")[0], "[") }
+func (f flag) name() string {
+	name, _, _ := strings.Cut(f.usage, "=")
+	return strings.TrimSuffix(name, "[")
+}
 
 func (f flag) value() string { return f.usage[len(f.name()):] }
 
@@ -89,7 +90,7 @@ func Parse(arguments []string) (*Plan, error) {
 
 func (p *Plan) add(argument string) error {
 	name, value, hasValue := strings.Cut(argument, "=")
-	f, known := accepted()[name]
+	f, known := flagNamed(name)
 	switch {
 	case !known && slices.Contains(refused, name):
 		return fmt.Errorf("%s is a flag of spirv-opt that spvd does not implement", name)
@@ -106,34 +107,48 @@ func (p *Plan) add(argument string) error {
 	return nil
 }
 
-// flags returns all that do something, in the order of the help text.
-func flags() []flag {
-	all := slices.Clone(levels)
-	for _, r := range passes {
-		if r.usage != "" {
-			all = append(all, r.flag())
+// flags yields all that do something, in the order of the help text.
+func flags(yield func(flag) bool) {
+	for _, f := range levels {
+		if !yield(f) {
+			return
 		}
 	}
-	return append(all, settings...)
+	for _, r := range passes {
+		if r.usage != "" && !yield(r.flag()) {
+			return
+		}
+	}
+	slices.Values(settings)(yield)
 }
 
-// accepted has the flags by name. An alias leads to the flag that it stands for.
-var accepted = sync.OnceValue(func() map[string]flag {
-	byName := map[string]flag{}
-	for _, f := range flags() {
-		byName[f.name()] = f
-	}
+// flagNamed follows an alias to the flag that it stands for. It searches, since
+// to build a map would take as long as to decode a small module.
+func flagNamed(name string) (_ flag, known bool) {
 	for _, a := range aliases {
-		byName[a.name] = byName[a.meaning]
+		if a.name == name {
+			name = a.meaning
+		}
 	}
-	for _, name := range idle {
-		byName[name] = flag{usage: name, apply: does(func(*Plan) {})}
+	for f := range flags {
+		if f.name() == name {
+			return f, true
+		}
 	}
-	return byName
-})
+	return flag{usage: name, apply: does(func(*Plan) {})}, slices.Contains(idle, name)
+}
 
+// flagNames returns those that are accepted, sorted, and then those that are refused.
 func flagNames() []string {
-	return slices.Concat(slices.Sorted(maps.Keys(accepted())), refused)
+	names := slices.Clone(idle)
+	for _, a := range aliases {
+		names = append(names, a.name)
+	}
+	for f := range flags {
+		names = append(names, f.name())
+	}
+	slices.Sort(names)
+	return append(names, refused...)
 }
 
 // suggest returns a question that offers the known word nearest to a mistyped one, or "" if none is near.
@@ -188,7 +203,7 @@ func (p *Plan) Reports() bool { return p.printAll || p.Options.Timed }
 // Help describes all flags.
 func Help() string {
 	var help strings.Builder
-	for _, f := range flags() {
+	for f := range flags {
 		fmt.Fprintf(&help, "  %s\n", f.usage)
 		for _, a := range aliases {
 			if a.meaning == f.name() {

@@ -94,7 +94,7 @@ func TestRefusals(t *testing.T) {
 
 // state returns what docs/flags.md must say of a flag.
 func state(name string) string {
-	switch f, ok := accepted()[name]; {
+	switch f, ok := flagNamed(name); {
 	case slices.Contains(refused, name) == ok:
 		return "both accepted and refused, or neither"
 	case !ok:
@@ -155,8 +155,8 @@ func TestEachFlagHasAGolden(t *testing.T) {
 			tested = append(tested, name)
 		}
 	}
-	for name := range accepted() {
-		if !slices.Contains(tested, name) && !slices.Contains(idle, name) {
+	for _, name := range flagNames() {
+		if !slices.Contains(slices.Concat(tested, idle, refused), name) {
 			t.Errorf("no golden test runs %s", name)
 		}
 	}
