@@ -12,14 +12,11 @@ var ballast []byte //nolint:unused // The collector counts it.
 
 // collectGarbageLazily lets the heap grow by 16 MB more before each collection. A small heap
 // would be collected every 4 MB, and each collection also empties the optimizer's pools.
-// Making the ballast starts a collection, so until there has been one anyway, a higher
-// percentage stands in for it. A folder of small modules never gets that far.
+// Making the ballast would start a collection, so until one has counted it, a higher percentage makes room for it.
 var collectGarbageLazily = sync.OnceFunc(func() {
 	if os.Getenv("GOGC") == "" {
-		usual := debug.SetGCPercent(400)
-		runtime.AddCleanup(new(*byte), func(size int) {
-			debug.SetGCPercent(usual)
-			ballast = make([]byte, size)
-		}, 16<<20)
+		usual := debug.SetGCPercent(1200) // The first comes at 48 MB.
+		ballast = make([]byte, 16<<20)
+		runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
 	}
 })

@@ -72,7 +72,6 @@ func runOpt(cmd *cobra.Command, arguments []string) error {
 	if err != nil {
 		return usageError{err}
 	}
-	collectGarbageLazily()
 	if info, err := os.Stat(input); input == "-" || err != nil || !info.IsDir() {
 		return optimizeFile(cmd.Context(), input, output, config)
 	}
@@ -84,6 +83,7 @@ func runOpt(cmd *cobra.Command, arguments []string) error {
 	if err != nil {
 		return err
 	}
+	collectGarbageLazily()
 	p := newProgress(b.Size())
 	p.begin(b.Failures, b.Hint)
 	b.Run(cmd.Context(), build.Options{Jobs: threads, Done: p.finish})
@@ -114,6 +114,9 @@ func optimizeFile(ctx context.Context, input, output string, config *opt.Config)
 	module, err := cli.ReadModule(input)
 	if err != nil {
 		return err
+	}
+	if len(module) > 100<<10 { // Most smaller ones are done before any collection.
+		collectGarbageLazily()
 	}
 	result, err := opt.Optimize(ctx, module, config)
 	if err != nil {
