@@ -42,6 +42,7 @@ type server struct {
 	state    *state.State
 	engine   *engine.Engine
 	compiler *service.Service
+	shelf    *shelf.Shelf
 	ownTeam  engine.Team // The one in the daemon's own settings.
 	watches  *watches.Registry
 	events   *events.Hub
@@ -123,11 +124,11 @@ func (s *server) serve(ctx context.Context, settings *client.Settings, echo io.W
 	}
 	s.engine = engine.New(options)
 	defer s.closeEngine()
-	answers, err := shelf.Open(s.dir, s.maxSize/16)
-	if err != nil {
+	if s.shelf, err = shelf.Open(s.dir, s.maxSize/16); err != nil {
 		s.log.Warn("there is no shelf, so spvd-cc will ask for each hit", "error", err)
 	}
-	s.compiler = service.New(s.engine, s.log, answers, workerProgram(), s.workers)
+	defer s.shelf.Close()
+	s.compiler = service.New(s.engine, s.log, s.shelf, workerProgram(), s.workers)
 	defer s.compiler.Close()
 	if s.ownTeam, err = s.engine.Team(s.remote, client.TeamVariables(s.remote)); err != nil {
 		return err
@@ -194,7 +195,7 @@ func (s *server) keepHouse(ctx context.Context) {
 
 // catchUp counts the hits that spvd-cc has had without asking. They are activity too.
 func (s *server) catchUp() {
-	if s.compiler.CatchUp() {
+	if s.shelf.Collect() {
 		s.activity.hold()()
 	}
 }

@@ -56,7 +56,7 @@ func (s *server) serveImport(w http.ResponseWriter, r *http.Request) error {
 
 // reportChange ends a request that may have removed or replaced results.
 func (s *server) reportChange(w http.ResponseWriter, report store.Report, err error) error {
-	s.compiler.ClearShelf()
+	s.shelf.Clear()
 	if err != nil {
 		return err
 	}

@@ -87,6 +87,15 @@ func (x *index) use(s slot) (entry, bool) {
 	return e, ok
 }
 
+// useWithBody is use for an entry and for the one that holds its body.
+func (x *index) useWithBody(s slot) (entry, bool) {
+	e, ok := x.use(s)
+	if ok && e.role == borrower {
+		x.useHolder(e.body)
+	}
+	return e, ok
+}
+
 // useHolder returns the entry that holds a body, and makes it the most recent. It follows
 // each use of a borrower, so that eviction takes the borrowers first and needs no counts.
 func (x *index) useHolder(body slot) (entry, bool) {

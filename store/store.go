@@ -85,10 +85,7 @@ func (s *Store) Get(key Key) ([]byte, bool) {
 	for {
 		s.mu.Lock()
 		value, queued := s.queue.values[key]
-		e, stored := s.index.use(key.slot())
-		if stored && e.role == borrower {
-			s.index.useHolder(e.body)
-		}
+		e, stored := s.index.useWithBody(key.slot())
 		f := s.file
 		s.mu.Unlock()
 		if queued || !stored || f == nil {
@@ -130,6 +127,13 @@ func (s *Store) Has(key Key) bool {
 	_, queued := s.queue.values[key]
 	_, stored := s.index.entries[key.slot()]
 	return queued || stored
+}
+
+// Touch marks key as recently used, as Get would.
+func (s *Store) Touch(key Key) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.index.useWithBody(key.slot())
 }
 
 // Put stores a copy of value. Get finds it at once, and it reaches the disk

@@ -5,7 +5,6 @@ import (
 	"path/filepath"
 
 	"github.com/spvd/spvd/client"
-	"github.com/spvd/spvd/daemon/internal/compile/shelf"
 )
 
 // Cache is the daemon, as seen from within it or over its socket.
@@ -65,16 +64,15 @@ func (r remote) Folder() string { return filepath.Join(r.Settings.Dir.Value, "co
 
 func (r remote) Ask(ctx context.Context, q *Query) (*Answer, error) {
 	q.Verify = r.Settings.Verify.On()
-	if q.Optimize && !q.Verify && q.Labels == nil {
-		q.Labels = q.Unit.labels(r.Program)
+	if q.Optimize && !q.Verify && q.Made == nil {
+		if answer := r.fromShelf(q); answer != nil {
+			return answer, nil
+		}
 	}
 	if q.Unit != nil && q.Made == nil {
 		brief := *q
 		brief.Unit = new(*q.Unit)
 		brief.Unit.Texts = nil
-		if answer := r.fromShelf(&brief); answer != nil {
-			return answer, nil
-		}
 		if answer, err := r.send(ctx, &brief); err != nil || answer.Verdict != NeedsTexts {
 			return answer, err
 		}
@@ -82,15 +80,6 @@ func (r remote) Ask(ctx context.Context, q *Query) (*Answer, error) {
 		q.Missed = true
 	}
 	return r.send(ctx, q)
-}
-
-// fromShelf leaves the query itself as its receipt.
-func (r remote) fromShelf(q *Query) *Answer {
-	var answer Answer
-	if q.Labels == nil || Decode(shelf.Take(r.Settings.Dir.Value, Encode(q), q.Labels.Portable, q.Labels.Spelled), &answer) != nil {
-		return nil
-	}
-	return &answer
 }
 
 func (r remote) send(ctx context.Context, q *Query) (*Answer, error) {

@@ -198,6 +198,13 @@ func (l *Labels) code(c *coder) {
 	c.digest((*Digest)(&l.Spelled))
 }
 
+func (r *Receipt) code(c *coder) {
+	c.string(&r.Source)
+	c.string(&r.Output)
+	c.strings(&r.Arguments)
+	c.strings(&r.Shown)
+}
+
 func (b *Bypass) code(c *coder) {
 	c.string(&b.Reason)
 	c.string(&b.Detail)

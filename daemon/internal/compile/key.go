@@ -2,12 +2,9 @@ package compile
 
 import (
 	"bytes"
-	"crypto/sha256"
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/spvd/spvd/daemon/internal/compile/shelf"
 )
 
 // Version changes with the meaning of a key or the layout of a Product, and with
@@ -109,17 +106,4 @@ func (u *Unit) IsSpelled(p *Product) bool {
 	return p.Speaks() || u.Command.Debug || u.Mentions("__FILE__") || slices.ContainsFunc(u.Files, func(file File) bool {
 		return bytes.Contains(p.Module, []byte(path.Base(strings.ReplaceAll(file.Path, `\`, "/"))))
 	})
-}
-
-// Labels name a unit's optimized product on the shelf, without and with its Spelling.
-type Labels struct{ Portable, Spelled shelf.Label }
-
-// labels covers the optimizer too: its flags, and the file of the spvd whose results are wanted.
-func (u *Unit) labels(program string) *Labels {
-	w := coder{data: make([]byte, 0, usualSize)}
-	build := stamped(program)
-	build.code(&w)
-	w.strings(&u.Command.Flags)
-	list(&w, new(u.Key()), func(p *Part) { w.bytes(&p.Data) })
-	return &Labels{sha256.Sum256(w.data), sha256.Sum256(append(w.data, u.Spelling().Data...))}
 }

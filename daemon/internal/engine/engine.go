@@ -90,8 +90,9 @@ type Caller struct {
 	Path      string // The file that Explain will know the request by, if any.
 	Output    string // Another such file, which tells apart the results that are made of one source.
 	Priority  Priority
-	Team      Team // The only team tier that may get the result.
-	Refusable bool // Whether a full queue gives ErrBusy. Those who set no limit of their own must allow that.
+	Team      Team   // The only team tier that may get the result.
+	Refusable bool   // Whether a full queue gives ErrBusy. Those who set no limit of their own must allow that.
+	Trail     *Trail // If set, the results are added to it.
 }
 
 // Result is the output of an action. Several callers may share its memory, so none may change it.

@@ -51,6 +51,13 @@ type visit struct {
 	Before, After int
 }
 
+// step is a visit with all that the counters need of it.
+type step struct {
+	kind Kind
+	visit
+	took time.Duration
+}
+
 // partSum is what it takes to tell that a Part has changed.
 type partSum struct {
 	Name  string
@@ -106,25 +113,32 @@ func row[T visit | client.Counters](table, key string, value *T) state.Change {
 
 // record notes that a request for a got result, or else failed with err.
 func (h *history) record(who Caller, a *Action, result Result, err error) {
-	now := &visit{Key: a.Key(), Flags: a.Flags, Cache: result.Outcome, Before: len(a.input), After: len(result.Data)}
+	now := step{a.Kind, visit{Key: a.Key(), Flags: a.Flags, Cache: result.Outcome, Before: len(a.input), After: len(result.Data)}, result.Took}
 	if who.Path != "" {
 		now.Parts = make([]partSum, len(a.Parts))
 		for i, part := range a.Parts {
 			now.Parts[i] = partSum{part.Name, xxhash.Sum64(part.Data), part.Shown}
 		}
 	}
+	if who.Trail != nil && err == nil {
+		who.Trail.steps = append(who.Trail.steps, now)
+	}
+	h.note(who, now, err)
+}
+
+func (h *history) note(who Caller, now step, err error) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	h.count(func(c *client.Counters) { countResult(c, a.Kind, result) })
+	h.count(now.addTo)
 	if who.Path == "" {
 		return
 	}
 	if err != nil {
 		now.Reason = err.Error()
 	} else {
-		now.Reason = reason(cmp.Or(h.find(visitName(a.Kind.Name, who.Output)), h.find(visitName(a.Kind.Name, who.Path))), now)
+		now.Reason = reason(cmp.Or(h.find(visitName(now.kind.Name, who.Output)), h.find(visitName(now.kind.Name, who.Path))), &now.visit)
 	}
-	h.rememberFor(who, a.Kind, now)
+	h.rememberFor(who, now.kind, &now.visit)
 }
 
 func (h *history) bypass(who Caller, kind Kind, reason, detail string) {
@@ -212,21 +226,21 @@ func (h *history) forgetOldest(count int) {
 	}
 }
 
-func countResult(c *client.Counters, kind Kind, result Result) {
+func (s step) addTo(c *client.Counters) {
 	hits, remoteHits, misses, failures, spent := &c.Hits, &c.RemoteHits, &c.Misses, &c.Failures, &c.OptimizeSeconds
-	if kind.Name == Compiling {
+	if s.kind.Name == Compiling {
 		hits, remoteHits, misses, failures, spent = &c.CompileHits, &c.CompileRemoteHits, &c.CompileMisses, &c.CompileFailures, &c.CompileSeconds
 	}
-	switch result.Outcome {
+	switch s.Cache {
 	case client.Hit:
 		*hits++
-		c.SavedSeconds += result.Took.Seconds()
+		c.SavedSeconds += s.took.Seconds()
 	case client.RemoteHit:
 		*remoteHits++
-		c.SavedSeconds += result.Took.Seconds()
+		c.SavedSeconds += s.took.Seconds()
 	case client.Miss:
 		*misses++
-		*spent += result.Took.Seconds()
+		*spent += s.took.Seconds()
 	default:
 		*failures++
 	}

@@ -34,16 +34,13 @@ type Service struct {
 	texts   texts
 }
 
-// New returns a service that runs up to about so many of the program spvd-worker at the path worker. It takes over the shelf.
+// New returns a service that runs up to about so many of the program spvd-worker at the path worker.
 func New(e *engine.Engine, log *slog.Logger, answers *shelf.Shelf, worker string, workers int) *Service {
 	return &Service{engine: e, log: log, workers: resident.NewPool(worker, workers, e.Reserve, log), shelf: answers}
 }
 
-// Close ends the workers, and counts the last hits from the shelf.
-func (s *Service) Close() {
-	s.workers.Close()
-	s.shelf.Close(s.count)
-}
+// Close ends the workers.
+func (s *Service) Close() { s.workers.Close() }
 
 // Hold keeps workers ready for the commands that have been compiled with it, until its Release.
 type Hold = resident.Hold
@@ -72,6 +69,7 @@ func (s session) Ask(ctx context.Context, q *compile.Query) (*compile.Answer, er
 	} else if q.Unit == nil || q.Made != nil && q.Unit.Texts == nil {
 		return nil, errors.New("the query has no unit")
 	}
+	s.who.Trail = new(engine.Trail)
 	answer, err := s.compile(ctx, q)
 	if err != nil || answer.Verdict != compile.Compiled {
 		return answer, err
@@ -83,9 +81,22 @@ func (s session) Ask(ctx context.Context, q *compile.Query) (*compile.Answer, er
 		answer, err = s.optimize(ctx, q, answer)
 	}
 	if err == nil && answer.Verdict == compile.Compiled && q.Labels != nil {
-		s.shelve(q.Labels, answer)
+		s.shelve(q.Labels, answer, s.who.Trail)
 	}
 	return answer, err
+}
+
+// shelve lets later calls take an answer themselves. Each then counts as a hit on the results that it came from.
+func (s *Service) shelve(labels *compile.Labels, answer *compile.Answer, results *engine.Trail) {
+	label := labels.Spelled
+	if answer.Portable {
+		label = labels.Portable
+	}
+	s.shelf.Put(label, compile.Encode(answer), func(receipt []byte) {
+		if r := new(compile.Receipt); compile.Decode(receipt, r) == nil {
+			s.engine.Retrace(engine.Caller{Path: r.Source, Output: r.Output}, results, r.Arguments, r.Shown)
+		}
+	})
 }
 
 // actions are the keys under which a unit's product may be.

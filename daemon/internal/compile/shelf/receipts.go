@@ -6,9 +6,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 )
 
-// Clients append their receipts, each behind its length. One that ends past receiptsEnd is void, and
+// Clients append their receipts, each behind its size and label. One that ends past receiptsEnd is void, and
 // its client asks the daemon instead. So the daemon needs no lock, which a stopped client could hold
 // for ever: it pads the file to that size, reads it, and cuts it back. Each answer is counted once.
 const (
@@ -17,42 +18,56 @@ const (
 )
 
 // leave tells whether the daemon will get the receipt.
-func leave(dir string, receipt []byte) bool {
+func leave(dir string, label Label, receipt []byte) bool {
 	file, err := os.OpenFile(filepath.Join(dir, receiptsName), os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return false
 	}
 	defer file.Close()
-	if _, err := file.Write(append(binary.LittleEndian.AppendUint32(nil, uint32(len(receipt))), receipt...)); err != nil {
+	size := binary.LittleEndian.AppendUint32(nil, uint32(len(label)+len(receipt)))
+	if _, err := file.Write(slices.Concat(size, label[:], receipt)); err != nil {
 		return false
 	}
 	end, err := file.Seek(0, io.SeekCurrent)
 	return err == nil && end <= receiptsEnd
 }
 
-// Collect calls count for each new receipt, in order. When it returns, all that were left before are counted.
-func (s *Shelf) Collect(count func(receipt []byte)) {
+// Collect counts the new receipts in order, and tells whether there were any.
+// When it returns, all that were left before the call are counted.
+func (s *Shelf) Collect() bool {
 	s.collecting.Lock()
 	defer s.collecting.Unlock()
 	if info, err := s.receipts.Stat(); err != nil || info.Size() == firstReceipt {
-		return
+		return false
 	}
 	receipts := s.seal()
 	if s.receipts.Truncate(firstReceipt) != nil {
 		s.receipts.Close() // It stays sealed, and is not read twice.
 	}
+	s.count(receipts)
+	return len(receipts) > 0
+}
+
+func (s *Shelf) count(receipts [][]byte) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
 	for _, receipt := range receipts {
-		count(receipt)
+		label := Label(receipt)
+		if count := s.counters[label]; count != nil {
+			count(receipt[len(label):])
+		} else if count := s.former[label]; count != nil {
+			count(receipt[len(label):])
+		}
 	}
 }
 
-// seal makes any further receipt void, and returns those that are not.
+// seal makes any further receipt void, and returns those that are not, with their labels.
 func (s *Shelf) seal() (receipts [][]byte) {
 	_ = s.receipts.Truncate(receiptsEnd) // At worst, a hit goes uncounted.
 	in := bufio.NewReader(io.NewSectionReader(s.receipts, firstReceipt, receiptsEnd-firstReceipt))
 	for {
 		var length uint32
-		if binary.Read(in, binary.LittleEndian, &length) != nil || length == 0 || length > receiptsEnd {
+		if binary.Read(in, binary.LittleEndian, &length) != nil || int(length) < len(Label{}) || length > receiptsEnd {
 			return receipts
 		}
 		receipt := make([]byte, length)

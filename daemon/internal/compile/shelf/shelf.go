@@ -25,11 +25,12 @@ const (
 // the last record whose label falls into it. A record is a checksum, a label and an answer.
 // Readers take no lock: the checksum tells them of a record that has changed meanwhile.
 const (
-	slotSize  = 8
-	tableSize = slotSize << 16
-	sumSize   = 8
-	headSize  = sumSize + len(Label{})
-	maxSize   = 256 << 20
+	slotSize   = 8
+	tableSize  = slotSize << 16
+	sumSize    = 8
+	headSize   = sumSize + len(Label{})
+	maxSize    = 256 << 20
+	maxAnswers = 20_000
 )
 
 // Label is a hash of all that an answer depends on.
@@ -37,11 +38,16 @@ type Label [32]byte
 
 func (l Label) slot() int64 { return slotSize * int64(binary.LittleEndian.Uint16(l[:])) }
 
+// Counter counts one use of an answer, given the receipt.
+type Counter func(receipt []byte)
+
 // Shelf is the daemon's side. It is safe for concurrent use.
 type Shelf struct {
 	mu         sync.Mutex
 	answers    *os.File
 	end, limit int64
+	// counters has one for each answer, and former for those that a client may have taken just before they went.
+	counters, former map[Label]Counter
 
 	collecting sync.Mutex
 	receipts   *os.File
@@ -50,7 +56,7 @@ type Shelf struct {
 // Open makes an empty shelf of at most limit bytes in the folder that the caller is the daemon of.
 // After an error the shelf can still be used, and keeps nothing.
 func Open(dir string, limit int64) (*Shelf, error) {
-	s := &Shelf{end: tableSize}
+	s := &Shelf{end: tableSize, counters: map[Label]Counter{}}
 	if !supported || limit <= tableSize {
 		return s, nil
 	}
@@ -71,7 +77,7 @@ func createAnew(path string) (*os.File, error) {
 }
 
 // Put offers an answer to clients. A shelf that is full starts again, empty.
-func (s *Shelf) Put(label Label, answer []byte) {
+func (s *Shelf) Put(label Label, answer []byte, count Counter) {
 	size := int64(headSize + len(answer))
 	if tableSize+size > s.limit {
 		return
@@ -81,12 +87,12 @@ func (s *Shelf) Put(label Label, answer []byte) {
 
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.end+size > s.limit {
+	if s.end+size > s.limit || len(s.counters) == maxAnswers {
 		s.empty()
 	}
 	if _, err := s.answers.WriteAt(record, s.end); err == nil {
 		_, _ = s.answers.WriteAt(binary.LittleEndian.AppendUint64(nil, uint64(s.end<<32|size)), label.slot())
-		s.end += size
+		s.end, s.counters[label] = s.end+size, count
 	}
 }
 
@@ -94,22 +100,23 @@ func (s *Shelf) Put(label Label, answer []byte) {
 func (s *Shelf) Clear() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.empty()
+	if len(s.counters) > 0 {
+		s.empty()
+	}
 }
 
 func (s *Shelf) empty() {
+	s.counters, s.former = map[Label]Counter{}, s.counters
 	if s.end = tableSize; s.answers.Truncate(0) != nil {
 		s.answers.Close() // That ends the lock, and clients leave such a shelf alone.
 	}
 }
 
-// Close calls count for the last receipts, and removes the files.
-func (s *Shelf) Close(count func(receipt []byte)) {
+// Close counts the last receipts, and removes the files.
+func (s *Shelf) Close() {
 	s.collecting.Lock()
 	defer s.collecting.Unlock()
-	for _, receipt := range s.seal() {
-		count(receipt)
-	}
+	s.count(s.seal())
 	remove(s.answers)
 	remove(s.receipts)
 }
@@ -136,7 +143,7 @@ func Take(dir string, receipt []byte, labels ...Label) []byte {
 	}
 	defer answers.Close()
 	for _, label := range labels {
-		if answer := find(answers, label); answer != nil && isLocked(answers) && leave(dir, receipt) {
+		if answer := find(answers, label); answer != nil && isLocked(answers) && leave(dir, label, receipt) {
 			return answer
 		}
 	}

@@ -3,44 +3,56 @@
 package shelf
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 )
 
 func labelOf(name string) Label { return sha256.Sum256([]byte(name)) }
 
-func open(t *testing.T, dir string, limit int64) *Shelf {
+// counted is a shelf that keeps the receipts which it has counted.
+type counted struct {
+	*Shelf
+	seen []string
+}
+
+func open(t *testing.T, dir string, limit int64) *counted {
 	t.Helper()
 	s, err := Open(dir, limit)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(func() { s.Close(func([]byte) {}) })
-	return s
+	t.Cleanup(s.Close)
+	return &counted{Shelf: s}
+}
+
+func (c *counted) put(name, answer string) {
+	c.Put(labelOf(name), []byte(answer), func(receipt []byte) { c.seen = append(c.seen, string(receipt)) })
 }
 
 // stocked returns a shelf that has the answer "yes" under the label of "a".
-func stocked(t *testing.T) (s *Shelf, dir string) {
+func stocked(t *testing.T) (s *counted, dir string) {
 	t.Helper()
 	dir = filepath.Join(t.TempDir(), "cache")
 	if err := os.Mkdir(dir, 0o700); err != nil {
 		t.Fatal(err)
 	}
 	s = open(t, dir, 1<<20)
-	s.Put(labelOf("a"), []byte("yes"))
+	s.put("a", "yes")
 	return s, dir
 }
 
 func take(dir, name string) string { return string(Take(dir, []byte(name), labelOf(name))) }
 
-func collect(s *Shelf) (receipts []string) {
-	s.Collect(func(receipt []byte) { receipts = append(receipts, string(receipt)) })
+func collect(c *counted) (receipts []string) {
+	c.Collect()
+	receipts, c.seen = c.seen, nil
 	return receipts
 }
 
@@ -63,11 +75,11 @@ func TestOnlyWhatIsTakenLeavesAReceipt(t *testing.T) {
 }
 
 func TestAShelfThatCannotBeTrustedGivesNothing(t *testing.T) {
-	for name, spoil := range map[string]func(s *Shelf, dir string) error{
-		"its daemon has died": func(s *Shelf, _ string) error { return s.answers.Close() },
-		"others can write":    func(_ *Shelf, dir string) error { return os.Chmod(dir, 0o770) },
-		"no receipts":         func(s *Shelf, _ string) error { return os.Remove(s.receipts.Name()) },
-		"cut short":           func(s *Shelf, _ string) error { return s.answers.Truncate(s.end - 1) },
+	for name, spoil := range map[string]func(s *counted, dir string) error{
+		"its daemon has died": func(s *counted, _ string) error { return s.answers.Close() },
+		"others can write":    func(_ *counted, dir string) error { return os.Chmod(dir, 0o770) },
+		"no receipts":         func(s *counted, _ string) error { return os.Remove(s.receipts.Name()) },
+		"cut short":           func(s *counted, _ string) error { return s.answers.Truncate(s.end - 1) },
 	} {
 		s, dir := stocked(t)
 		if err := spoil(s, dir); err != nil {
@@ -100,36 +112,50 @@ func TestNoDamagedByteGivesAnotherAnswer(t *testing.T) {
 	}
 }
 
-func TestEachAnswerIsRightAndCountedOnceWhileTheShelfTurnsOver(t *testing.T) {
+func TestEachAnswerIsRightWhileTheShelfTurnsOver(t *testing.T) {
 	s, dir := stocked(t)
-	answerFor := func(name string) []byte { return bytes.Repeat([]byte(name), 20_000) }
-	var taken [4][]string
+	var hits atomic.Int64
 	var clients sync.WaitGroup
-	for client := range taken {
+	for range 4 {
 		clients.Go(func() {
 			for i := range 1000 {
-				name, receipt := fmt.Sprint(i/3%50), fmt.Sprintf("%d %d %5000s", client, i, "")
-				if got := Take(dir, []byte(receipt), labelOf(name)); got == nil {
-					s.Put(labelOf(name), answerFor(name))
-				} else if taken[client] = append(taken[client], receipt); !bytes.Equal(got, answerFor(name)) {
+				name := fmt.Sprint(i / 3 % 50)
+				if got, want := take(dir, name), strings.Repeat(name, 20_000); got == "" {
+					s.put(name, want)
+				} else if hits.Add(1); got != want {
 					t.Errorf("got a wrong answer for %s", name)
 				}
 			}
 		})
 	}
-	var counted []string
-	for range 50 {
-		counted = append(counted, collect(s)...)
+	clients.Wait()
+	if info, err := s.answers.Stat(); err != nil || info.Size() > s.limit || hits.Load() == 0 {
+		t.Errorf("after %d hits, the shelf is %v: %v", hits.Load(), info, err)
+	}
+}
+
+func TestEachAnswerIsCountedOnceWhileReceiptsOverflowAndAreCollected(t *testing.T) {
+	s, dir := stocked(t)
+	var taken [4][]string
+	var clients sync.WaitGroup
+	for client := range taken {
+		clients.Go(func() {
+			for i := range 1000 {
+				if receipt := fmt.Sprintf("%d %d %5000s", client, i, ""); Take(dir, []byte(receipt), labelOf("a")) != nil {
+					taken[client] = append(taken[client], receipt)
+				} else if i%10 == 0 {
+					s.Collect()
+				}
+			}
+		})
 	}
 	clients.Wait()
-	if info, err := s.answers.Stat(); err != nil || info.Size() > s.limit {
-		t.Errorf("the shelf is past its limit: %v, %v", info, err)
-	}
-	s.Close(func(receipt []byte) { counted = append(counted, string(receipt)) })
+	s.Clear()
+	s.Close()
 	want := slices.Concat(taken[:]...)
 	slices.Sort(want)
-	if slices.Sort(counted); len(want) == 0 || !slices.Equal(counted, want) {
-		t.Errorf("%d answers were taken, and %d counted", len(want), len(counted))
+	if slices.Sort(s.seen); len(want) == 0 || !slices.Equal(s.seen, want) {
+		t.Errorf("%d answers were taken, and %d counted", len(want), len(s.seen))
 	}
 	if left, _ := os.ReadDir(dir); len(left) > 0 {
 		t.Errorf("left behind: %v", left)
@@ -139,8 +165,8 @@ func TestEachAnswerIsRightAndCountedOnceWhileTheShelfTurnsOver(t *testing.T) {
 func TestASuccessorStartsEmptyAndKeepsItsFiles(t *testing.T) {
 	old, dir := stocked(t)
 	next := open(t, dir, 1<<20)
-	old.Close(func([]byte) {})
-	next.Put(labelOf("b"), []byte("new"))
+	old.Close()
+	next.put("b", "new")
 	if got := take(dir, "a") + take(dir, "b"); got != "new" {
 		t.Errorf("got %q", got)
 	}
@@ -149,7 +175,7 @@ func TestASuccessorStartsEmptyAndKeepsItsFiles(t *testing.T) {
 func TestASmallCacheHasNoShelf(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, dir, 4096)
-	s.Put(labelOf("a"), []byte("yes"))
+	s.put("a", "yes")
 	s.Clear()
 	if made, _ := os.ReadDir(dir); len(made) > 0 || collect(s) != nil {
 		t.Errorf("made %v", made)
