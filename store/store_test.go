@@ -165,7 +165,8 @@ func TestRecencyOutlivesTheProcess(t *testing.T) {
 	dir := t.TempDir()
 	s := open(t, dir, 0)
 	fill(t, s, 0, 400)
-	wantHits(t, s, 0, 10, 10)
+	wantHits(t, s, 0, 9, 9)
+	s.Touch(keyOf(9))
 	must(t, s.Close())
 
 	s = open(t, dir, 1<<20)

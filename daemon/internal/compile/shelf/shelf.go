@@ -14,6 +14,8 @@ import (
 	"sync"
 
 	"github.com/cespare/xxhash/v2"
+
+	"github.com/spvd/spvd/client/files"
 )
 
 const (
@@ -137,7 +139,7 @@ func Take(dir string, receipt []byte, labels ...Label) []byte {
 	if !isPrivate(dir) {
 		return nil
 	}
-	answers, err := os.Open(filepath.Join(dir, answersName))
+	answers, err := files.Open(filepath.Join(dir, answersName))
 	if err != nil {
 		return nil
 	}
