@@ -5,7 +5,7 @@ import (
 	"os"
 )
 
-// Windows has no shelf: virus scanners look at a file after each write, and leave a pipe alone.
+// Windows has no shelf. Nothing shows that it gains there, where virus scanners look at written files.
 const supported = false
 
 func isPrivate(string) bool  { return false }
