@@ -50,9 +50,6 @@ type Answer struct {
 	Product *Product
 	Cache   client.Outcome
 	Detail  string // With Compiled, what verifying found to differ.
-
-	// Portable tells whether the product serves every spelling of its paths. It does not cross the socket.
-	Portable bool
 }
 
 // Remote returns the cache behind a client's socket.

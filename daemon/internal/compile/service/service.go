@@ -17,7 +17,6 @@ import (
 	"github.com/spvd/spvd/daemon/internal/compile/shelf"
 	"github.com/spvd/spvd/daemon/internal/engine"
 	"github.com/spvd/spvd/opt"
-	"github.com/spvd/spvd/store"
 )
 
 // usualCompile is how long a real program takes, and so how long a team tier may.
@@ -69,8 +68,11 @@ func (s session) Ask(ctx context.Context, q *compile.Query) (*compile.Answer, er
 	} else if q.Unit == nil || q.Made != nil && q.Unit.Texts == nil {
 		return nil, errors.New("the query has no unit")
 	}
-	s.who.Trail = new(engine.Trail)
-	answer, err := s.compile(ctx, q)
+	if q.Labels != nil {
+		s.who.Trail = new(engine.Trail)
+	}
+	a := actionsOf(q.Unit)
+	answer, err := s.compile(ctx, q, a)
 	if err != nil || answer.Verdict != compile.Compiled {
 		return answer, err
 	}
@@ -81,20 +83,20 @@ func (s session) Ask(ctx context.Context, q *compile.Query) (*compile.Answer, er
 		answer, err = s.optimize(ctx, q, answer)
 	}
 	if err == nil && answer.Verdict == compile.Compiled && q.Labels != nil {
-		s.shelve(q.Labels, answer, s.who.Trail)
+		s.shelve(q.Labels, a, answer)
 	}
 	return answer, err
 }
 
 // shelve lets later calls take an answer themselves. Each then counts as a hit on the results that it came from.
-func (s *Service) shelve(labels *compile.Labels, answer *compile.Answer, results *engine.Trail) {
-	label := labels.Spelled
-	if answer.Portable {
+func (s session) shelve(labels *compile.Labels, a actions, answer *compile.Answer) {
+	e, results, label := s.engine, s.who.Trail, labels.Spelled
+	if a.portable != a.spelled && results.Has(a.portable) {
 		label = labels.Portable
 	}
 	s.shelf.Put(label, compile.Encode(answer), func(receipt []byte) {
 		if r := new(compile.Receipt); compile.Decode(receipt, r) == nil {
-			s.engine.Retrace(engine.Caller{Path: r.Source, Output: r.Output}, results, r.Arguments, r.Shown)
+			e.Retrace(engine.Caller{Path: r.Source, Output: r.Output}, results, r.Arguments, r.Shown)
 		}
 	})
 }
@@ -123,12 +125,7 @@ func actionsOf(u *compile.Unit) actions {
 	return a
 }
 
-func (a actions) isPortable(key store.Key) bool {
-	return a.portable != a.spelled && key == a.portable.Key()
-}
-
-func (s session) compile(ctx context.Context, q *compile.Query) (*compile.Answer, error) {
-	a := actionsOf(q.Unit)
+func (s session) compile(ctx context.Context, q *compile.Query, a actions) (*compile.Answer, error) {
 	if q.Made != nil {
 		return s.accept(q, a), nil
 	}
@@ -143,7 +140,7 @@ func (s session) compile(ctx context.Context, q *compile.Query) (*compile.Answer
 	if q.Verify {
 		return &compile.Answer{}, nil
 	} else if found {
-		return a.answerOf(result), nil
+		return answerOf(result), nil
 	} else if q.Unit.Texts == nil && !s.texts.supply(q.Unit) {
 		return &compile.Answer{Verdict: compile.NeedsTexts}, nil
 	} else if !s.workers.Ready(ctx, q.Unit) {
@@ -192,7 +189,7 @@ func (s session) delegate(ctx context.Context, q *compile.Query, a actions) (*co
 	}
 	result, err := s.engine.Do(ctx, s.who, a.portable)
 	if err == nil {
-		return a.answerOf(result), nil
+		return answerOf(result), nil
 	}
 	own, ok := errors.AsType[*particular](err)
 	if !ok || own.unit != q.Unit {
@@ -200,9 +197,9 @@ func (s session) delegate(ctx context.Context, q *compile.Query, a actions) (*co
 	}
 	switch answer := own.answer; {
 	case answer.Verdict == compile.Compiled && !answer.Product.Speaks():
-		return a.answerOf(s.engine.Put(s.who, a.spelled, outputOf(answer.Product))), nil
+		return answerOf(s.engine.Put(s.who, a.spelled, outputOf(answer.Product))), nil
 	case answer.Verdict == compile.Compiled && q.Paraphrase:
-		return a.answerOf(s.engine.Put(s.who, a.paraphrased, outputOf(answer.Product))), nil
+		return answerOf(s.engine.Put(s.who, a.paraphrased, outputOf(answer.Product))), nil
 	case answer.Verdict == compile.Failed && q.Paraphrase:
 		s.engine.Fail(s.who, a.portable, compile.ErrFailed)
 		return answer, nil
@@ -217,7 +214,7 @@ func (s session) accept(q *compile.Query, a actions) *compile.Answer {
 	if q.Unit.IsSpelled(q.Made) {
 		action = a.spelled
 	}
-	answer := &compile.Answer{Verdict: compile.Compiled, Product: new(*q.Made), Cache: client.Miss, Portable: a.isPortable(action.Key())}
+	answer := &compile.Answer{Verdict: compile.Compiled, Product: new(*q.Made), Cache: client.Miss}
 	if q.Verify {
 		if answer.Cache, answer.Detail = s.verify(action, outputOf(q.Made)); answer.Cache == client.Hit {
 			return answer
@@ -276,12 +273,12 @@ func outputOf(p *compile.Product) engine.Output {
 	return engine.Output{Data: p.Module, Notes: notes, Took: p.Took}
 }
 
-func (a actions) answerOf(result engine.Result) *compile.Answer {
+func answerOf(result engine.Result) *compile.Answer {
 	var notes []byte
 	var p compile.Product
 	if json.Unmarshal(result.Notes, &notes) != nil || compile.Decode(notes, &p) != nil {
 		return &compile.Answer{}
 	}
 	p.Module = result.Data
-	return &compile.Answer{Verdict: compile.Compiled, Product: &p, Cache: result.Outcome, Portable: a.isPortable(result.Key)}
+	return &compile.Answer{Verdict: compile.Compiled, Product: &p, Cache: result.Outcome}
 }
