@@ -10,6 +10,8 @@ import (
 	"os/exec"
 	"strconv"
 	"syscall"
+
+	"github.com/spvd/spvd/client/files"
 )
 
 const programName = "spvd"
@@ -38,7 +40,7 @@ func statOwn(path string) (fs.FileInfo, error) {
 	if err != nil {
 		return nil, err
 	}
-	if owner := int(info.Sys().(*syscall.Stat_t).Uid); owner != os.Geteuid() {
+	if owner, own := files.OwnerOf(info); !own {
 		return nil, fmt.Errorf("%s belongs to another user (uid %d)", path, owner)
 	}
 	return info, nil

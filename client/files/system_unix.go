@@ -79,6 +79,12 @@ func View() string {
 	return root.ID().String() + " " + strconv.FormatUint(mounts.Number, 10)
 }
 
+// OwnerOf returns the user that a file belongs to, and whether that is this process's.
+func OwnerOf(info fs.FileInfo) (uid int, own bool) {
+	uid = int(info.Sys().(*syscall.Stat_t).Uid)
+	return uid, uid == os.Geteuid()
+}
+
 var umaskLock sync.Mutex
 
 // Umask returns this process's umask. It can be read only by setting it, so a

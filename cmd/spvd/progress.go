@@ -83,7 +83,7 @@ func (p *progress) warn(message string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.bar.clear()
-	cli.Printf(os.Stderr, "spvd: warning: %s", message)
+	notify(message)
 }
 
 // summarize prints the last lines of the run, and fails if any part of the run did.

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"os"
 	"syscall"
+
+	"github.com/spvd/spvd/client/files"
 )
 
 const supported = true
@@ -16,7 +18,10 @@ func isPrivate(dir string) bool {
 	return err == nil && isOwn(info) && info.Mode()&0o022 == 0
 }
 
-func isOwn(info os.FileInfo) bool { return int(info.Sys().(*syscall.Stat_t).Uid) == os.Geteuid() }
+func isOwn(info os.FileInfo) bool {
+	_, own := files.OwnerOf(info)
+	return own
+}
 
 // lock lasts until this process closes the file, or dies.
 func lock(file *os.File) error { return syscall.Flock(int(file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) }
