@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aymanbagabas/go-udiff"
+	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/spvd/spvd/opt"
 	"github.com/spvd/spvd/opt/asm"
@@ -44,8 +44,8 @@ func reflectText(t *testing.T, text string) *opt.Interface {
 func TestReflect(t *testing.T) {
 	for _, name := range []string{"resources", "stages"} {
 		got := reflectText(t, reflectionFile(t, name+".spvasm")).String()
-		if diff := udiff.Unified(name+".txt", "got", reflectionFile(t, name+".txt"), got); diff != "" {
-			t.Error(diff)
+		if d := diff.Diff(name+".txt", []byte(reflectionFile(t, name+".txt")), "got", []byte(got)); d != nil {
+			t.Errorf("%s", d)
 		}
 	}
 }
@@ -63,7 +63,7 @@ func TestReflectIgnoresIDsAndOrder(t *testing.T) {
 	rest := strings.Join(slices.DeleteFunc(lines, isVariable), "")
 	shuffled := strings.Replace(strings.ReplaceAll(rest, "%main =", strings.Join(variables, "")+"%main ="), "\n", "\n%700 = OpString \"\"\n", 1)
 	if a, b := reflectText(t, text), reflectText(t, shuffled); !reflect.DeepEqual(a, b) {
-		t.Error(udiff.Unified("before", "after", a.String(), b.String()))
+		t.Errorf("%s", diff.Diff("before", []byte(a.String()), "after", []byte(b.String())))
 	}
 }
 

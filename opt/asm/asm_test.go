@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aymanbagabas/go-udiff"
+	"github.com/rogpeppe/go-internal/diff"
 
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
@@ -77,8 +77,8 @@ func TestGolden(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if diff := udiff.Unified(golden, "got", string(read(t, golden)), got); diff != "" {
-		t.Error(diff)
+	if d := diff.Diff(golden, read(t, golden), "got", []byte(got)); d != nil {
+		t.Errorf("%s", d)
 	}
 }
 

@@ -6,7 +6,7 @@ import (
 	"os/exec"
 	"testing"
 
-	"github.com/aymanbagabas/go-udiff"
+	"github.com/rogpeppe/go-internal/diff"
 )
 
 // reference runs one of the SPIRV-Tools as a filter.
@@ -29,8 +29,8 @@ func TestSameAsSpirvDis(t *testing.T) {
 	for name, module := range modules(t) {
 		for flag, options := range map[string]Options{"--no-color": {}, "--raw-id": {RawIDs: true}, "--no-indent": {NoIndent: true}} {
 			want := reference(t, module, "spirv-dis", flag)
-			if diff := udiff.Unified("spirv-dis", "got", string(want), disassemble(t, module, options)); diff != "" {
-				t.Errorf("%s %s: %s", name, flag, diff)
+			if d := diff.Diff("spirv-dis", want, "got", []byte(disassemble(t, module, options))); d != nil {
+				t.Errorf("%s %s: %s", name, flag, d)
 			}
 		}
 	}
@@ -44,6 +44,6 @@ func TestSameAsSpirvAs(t *testing.T) {
 		OpDecorate %main LinkageAttributes !0x004a5b1b !0x00000001`
 	want := reference(t, []byte(text), "spirv-as", "--preserve-numeric-ids")
 	if got := assemble(t, text); !bytes.Equal(body(got), body(want)) {
-		t.Error(udiff.Unified("spirv-as", "got", disassemble(t, want, bare), disassemble(t, got, bare)))
+		t.Errorf("%s", diff.Diff("spirv-as", []byte(disassemble(t, want, bare)), "got", []byte(disassemble(t, got, bare))))
 	}
 }

@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/aymanbagabas/go-udiff"
+	"github.com/rogpeppe/go-internal/diff"
 	"github.com/rogpeppe/go-internal/txtar"
 
 	"github.com/spvd/spvd/opt"
@@ -119,8 +119,8 @@ func checkOutput(t *testing.T, path string, archive *txtar.Archive, got []byte) 
 	if len(archive.Files) < 2 {
 		t.Fatal("no expected output: run with -update, and read it")
 	}
-	if diff := udiff.Unified("want", "got", string(archive.Files[1].Data), string(got)); diff != "" {
-		t.Error(diff)
+	if d := diff.Diff("want", archive.Files[1].Data, "got", got); d != nil {
+		t.Errorf("%s", d)
 	}
 }
 
