@@ -12,8 +12,9 @@ import (
 )
 
 const (
-	firstRoom  = 64 << 10    // What a body gets before any of it has arrived.
-	stallLimit = time.Minute // For a client that stops in the middle of a large body.
+	firstRoom  = 64 << 10        // What a body gets before any of it has arrived.
+	stallLimit = time.Minute     // For a client that stops in the middle of a large body.
+	skipLimit  = 3 * time.Second // For the rest of a body that has been refused.
 )
 
 // readBody returns the whole body of r in the buffer, which grows only as the bytes arrive.
@@ -35,6 +36,13 @@ func readBody(w http.ResponseWriter, r *http.Request, body *bytes.Buffer, limit 
 		return nil, refuse(http.StatusBadRequest, err)
 	}
 	return body.Bytes(), nil
+}
+
+// skipBody reads the rest of a refused request. Most clients send all before they read,
+// and would report a broken connection in place of the reason.
+func skipBody(w http.ResponseWriter, r *http.Request) {
+	_ = http.NewResponseController(w).SetReadDeadline(time.Now().Add(skipLimit))
+	_, _ = io.Copy(io.Discard, r.Body)
 }
 
 // meteredBody counts what is read from it against the memory budget, until the request ends.

@@ -95,8 +95,10 @@ func (s *server) serveStop(w http.ResponseWriter, _ *http.Request) error {
 
 func (h handler) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if err := h(w, r); err != nil {
+		status := statusOf(r, err)
+		skipBody(w, r)
 		w.Header().Set("Content-Type", "application/json")
-		w.WriteHeader(statusOf(r, err))
+		w.WriteHeader(status)
 		_ = replyJSON(w, client.Error{Message: err.Error()})
 	}
 }

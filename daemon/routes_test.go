@@ -1,11 +1,10 @@
 package daemon
 
 import (
+	"bufio"
 	"bytes"
-	"context"
 	"encoding/json"
 	"io"
-	"net"
 	"net/http"
 	"regexp"
 	"strings"
@@ -15,19 +14,25 @@ import (
 	"github.com/spvd/spvd/opt"
 )
 
-// curl makes a request with a general HTTP client, which knows none of spvd's headers.
+// curl makes a request as a general HTTP client does: it knows none of spvd's headers, and sends all before it reads.
 func (d *testDaemon) curl(t *testing.T, method, target string, body io.Reader) (status int, header http.Header, reply []byte) {
 	t.Helper()
-	transport := &http.Transport{DisableKeepAlives: true, DialContext: func(context.Context, string, string) (net.Conn, error) {
-		return dial(d.client.Settings.Socket())
-	}}
 	request, err := http.NewRequestWithContext(t.Context(), method, "http://spvd"+target, body)
 	if err != nil {
 		t.Fatal(err)
 	}
-	response, err := transport.RoundTrip(request)
+	request.Close = true
+	conn, err := dial(d.client.Settings.Socket())
 	if err != nil {
 		t.Fatal(err)
+	}
+	defer conn.Close()
+	if err := request.Write(conn); err != nil {
+		t.Fatalf("%s: %v", target, err)
+	}
+	response, err := http.ReadResponse(bufio.NewReader(conn), request)
+	if err != nil {
+		t.Fatalf("%s: %v", target, err)
 	}
 	defer response.Body.Close()
 	if reply, err = io.ReadAll(response.Body); err != nil {
@@ -68,6 +73,7 @@ func TestRefusalsAreJSON(t *testing.T) {
 		message      string
 	}{
 		{"/v1/optimize?flag=--no-such-pass", module, 400, "no-such-pass"},
+		{"/v1/optimize?flag=--no-such-pass", strings.Repeat("more than a socket holds", 1<<15), 400, "no-such-pass"},
 		{"/v1/optimize?flag=--time-report", module, 400, "spvd opt"},
 		{"/v1/optimize?flags=-O", module, 400, `unknown parameter "flags"`},
 		{"/v1/optimize?flag=-O;flag=--strip-debug", module, 400, "semicolon"},
@@ -89,7 +95,7 @@ func TestRefusalsAreJSON(t *testing.T) {
 	}
 }
 
-func TestHugeModuleIsRefusedBeforeItIsRead(t *testing.T) {
+func TestHugeModuleIsRefused(t *testing.T) {
 	d := startDaemon(t, nil, nil)
 	_, err := d.client.Optimize(t.Context(), client.Job{Module: make([]byte, opt.MaxModuleSize+1)})
 	wantRefusal(t, err, http.StatusRequestEntityTooLarge, "256 MiB")
