@@ -136,7 +136,7 @@ func unrollForHandles(c *pass.Context, f *ir.Function) {
 			continue
 		}
 		if header := inst.Block.InnermostLoop(); header != nil && header.Hints() == 0 && c.Change("hint-unroll") {
-			header.Control = []uint32{spirv.LoopControlUnroll}
+			header.SetHints(spirv.LoopControlUnroll)
 		}
 	}
 }

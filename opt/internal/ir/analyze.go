@@ -28,7 +28,7 @@ func (f *Function) Analyze() {
 func (f *Function) prune() {
 	m := f.Module
 	reached := m.newStamp()
-	live := append(slices.Grow(m.pending[:0], len(f.Blocks)), f.Entry())
+	live := append(Emptied(m.pending, len(f.Blocks)), f.Entry())
 	f.Entry().visit = reached
 	for i := 0; i < len(live); i++ {
 		for _, s := range live[i].Succs {
@@ -130,7 +130,7 @@ func (b *Block) structuralSucc(i int) *Block {
 func (f *Function) order() {
 	m := f.Module
 	seen := m.newStamp()
-	path := append(slices.Grow(m.path[:0], len(f.Blocks)), searchStep{block: f.Entry()})
+	path := append(Emptied(m.path, len(f.Blocks)), searchStep{block: f.Entry()})
 	f.Entry().visit = seen
 	f.Blocks = f.Blocks[:0]
 	for len(path) > 0 {

@@ -14,27 +14,27 @@ type Block struct {
 	Preds       []*Block // Each once. Phi operands are in this order.
 	Succs       []*Block // The terminator's targets, in order and with repeats. A switch's default is first.
 
-	Merge    *Block   // Set in the header of a construct.
-	Continue *Block   // Set in the header of a loop.
-	Control  []uint32 // The literals of the merge instruction; none means None.
+	Merge    *Block    // Set in the header of a construct.
+	Continue *Block    // Set in the header of a loop.
+	hints    *[]uint32 // The literals of the merge instruction. Nil means None.
 	Notes    *Note
 
 	// The rest is what Function.Analyze found.
 
 	Order      int    // The index in Fn.Blocks.
-	Dead       bool   // Never runs; it stays, empty, because a header names it.
-	InContinue bool   // Inside the continue construct of some loop.
-	holds      Kinds  // Kept by every edit, not by Analyze.
 	Header     *Block // Of the innermost construct around the block, not counting its own.
 	Loop       *Block // The header of the innermost loop around the block, not counting its own.
 	Breakable  *Block // Likewise, the innermost loop or switch.
 	MergeOf    *Block
 	ContinueOf *Block
 	Idom       *Block
+	skip       *Block // A farther dominator, for walking up in logarithmic time.
 
-	skip          *Block // A farther dominator, for walking up in logarithmic time.
-	depth         int32  // In the dominator tree.
-	enter, leave  int32  // The subtree's range in Fn.DomOrder.
+	Dead          bool  // Never runs; it stays, empty, because a header names it.
+	InContinue    bool  // Inside the continue construct of some loop.
+	holds         Kinds // Kept by every edit, not by Analyze.
+	depth         int32 // In the dominator tree.
+	enter, leave  int32 // The subtree's range in Fn.DomOrder.
 	size          int32
 	cursor        int32 // Where the last search of Preds ended.
 	visit, member uint32
@@ -86,11 +86,14 @@ func (b *Block) IsSwitch() bool { return b.Merge != nil && b.Last.Op == spirv.Op
 
 // Hints returns the mask of the selection or loop control.
 func (b *Block) Hints() uint32 {
-	if len(b.Control) == 0 {
+	if b.hints == nil {
 		return 0
 	}
-	return b.Control[0]
+	return (*b.hints)[0]
 }
+
+// SetHints gives the construct that b heads a mask of controls, and after it their operands.
+func (b *Block) SetHints(words ...uint32) { b.hints = &words }
 
 // Construct returns the header of the innermost construct that holds the instructions of b.
 // Those of a loop's header repeat with the loop; those of a selection's run before it.
@@ -217,7 +220,7 @@ func (f *Function) Locals() iter.Seq[*Inst] {
 // NewBlock adds an empty block.
 func (f *Function) NewBlock() *Block {
 	b := f.Module.blocks.New(Block{Fn: f})
-	f.Blocks, f.analyzed = append(f.Blocks, b), false
+	f.Blocks, f.analyzed = appendDoubling(f.Blocks, b), false
 	return b
 }
 

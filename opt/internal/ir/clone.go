@@ -41,7 +41,7 @@ func (c *Cloner) Clone(f *Function, blocks []*Block) []*Block {
 	}
 	for i, old := range blocks {
 		b := c.blocks[i]
-		b.Merge, b.Continue, b.Control = copyOf(old.Merge), copyOf(old.Continue), old.Control
+		b.Merge, b.Continue, b.hints = copyOf(old.Merge), copyOf(old.Continue), old.hints
 		b.Dead, b.InContinue, b.Loop = old.Dead, old.InContinue, copyOf(old.Loop)
 		for inst := range old.All() {
 			b.Append(m.Copy(inst))

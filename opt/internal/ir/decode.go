@@ -31,7 +31,9 @@ type decoder struct {
 	loc         *Loc
 	fn          *Function
 	block       *Block
-	early       []*Inst // Debug instructions before the first block, which move into it.
+	label       *Inst    // The block's. It has no use in the IR, and so becomes the terminator.
+	blocks      []*Block // Of the function so far.
+	early       []*Inst  // Debug instructions before the first block, which move into it.
 	phis        []pendingPhi
 	predIndex   []int
 }
@@ -46,9 +48,10 @@ func (m *Module) Decode(data []byte) error {
 	}
 	m.reset()
 	m.Version, m.Generator, m.BigEndian = binary.Version(), binary.Generator(), binary.BigEndian
+	ids := int(min(binary.Bound(), uint32(len(binary.Words))))
 	*d = decoder{
 		m: m, words: binary.Words, bound: binary.Bound(), walker: d.walker, phis: d.phis[:0], predIndex: d.predIndex,
-		dense: Zeroed(d.dense, int(min(binary.Bound(), uint32(len(binary.Words))))),
+		dense: Zeroed(d.dense, ids), blocks: Emptied(d.blocks, ids/2),
 	}
 	if m.Version < spirv.Version10 || m.Version > spirv.Version16 || m.Version&0xFF != 0 {
 		return unsupported("unknown SPIR-V version %d.%d", m.Version>>16, m.Version>>8&0xFF)
@@ -168,7 +171,7 @@ func (d *decoder) instruction(op spirv.Op, words []uint32) error {
 		if typ = d.ref(words[0]); typ == nil {
 			return d.outOfRange(words[0])
 		}
-		if !isDefined(typ) || typ.Type != nil || typ.Op == spirv.OpLabel {
+		if !isDefined(typ) || typ.Type != nil || typ.Block != nil {
 			return fmt.Errorf("%%%d is not a type", words[0])
 		}
 		words = words[1:]
@@ -184,6 +187,8 @@ func (d *decoder) instruction(op spirv.Op, words []uint32) error {
 		words = words[1:]
 	} else if op == spirv.OpSelectionMerge || op == spirv.OpLoopMerge || op == spirv.OpFunctionEnd {
 		inst = &d.passing
+	} else if d.block != nil && op.IsTerminator() {
+		inst = d.label
 	} else {
 		inst = d.m.blank()
 	}

@@ -99,15 +99,17 @@ func (d *decoder) placeBetweenBlocks(inst *Inst) error {
 		inst.Block = &f.head
 		f.Params = append(f.Params, inst)
 	case inst.Op == spirv.OpLabel:
-		d.block = d.blockOf(inst)
-		d.block.Fn, d.block.Notes, d.block.Order = f, inst.Notes, len(f.Blocks)
-		f.Blocks = append(f.Blocks, d.block)
+		d.block, d.label = d.blockOf(inst), inst
+		d.block.Fn, d.block.Notes, d.block.Order = f, inst.Notes, len(d.blocks)
+		inst.Notes, inst.Flags = nil, 0
+		d.blocks = append(d.blocks, d.block)
+		f.Blocks = d.blocks
 		for _, early := range d.early {
 			d.block.Append(early)
 		}
 		d.early = nil
 	case inst.Op == spirv.OpFunctionEnd:
-		d.fn = nil
+		d.fn, f.Blocks, d.blocks = nil, d.m.edges.Copy(d.blocks), d.blocks[:0]
 		d.setLoc(nil, nil)
 		return d.connect(f)
 	case inst.Has(Debug) && len(f.Blocks) == 0:
@@ -133,7 +135,7 @@ func (d *decoder) target(id uint32) (*Block, error) {
 	switch {
 	case label == nil:
 		return nil, d.outOfRange(id)
-	case isDefined(label) && label.Op != spirv.OpLabel:
+	case isDefined(label) && label.Op != spirv.OpLabel && !label.Op.IsTerminator():
 		return nil, fmt.Errorf("%%%d is not a block", id)
 	}
 	return d.blockOf(label), nil
@@ -144,14 +146,13 @@ func (d *decoder) merge(op spirv.Op, words []uint32) (err error) {
 	if b.Merge != nil {
 		return errBeforeTerminator
 	}
-	if words[len(words)-1] != 0 || len(words) != int(op.Info().MinWords) { // It has hints.
+	if mask := int(op.Info().MinWords) - 1; words[mask] != 0 || len(words) > mask+1 {
 		if err := d.classify(); err != nil {
 			return err
 		}
+		b.SetHints(words[mask:]...)
 	}
-	b.Control = words[1:]
 	if b.Merge, err = d.target(words[0]); err == nil && op == spirv.OpLoopMerge {
-		b.Control = words[2:]
 		b.Continue, err = d.target(words[1])
 	}
 	return err

@@ -163,9 +163,9 @@ func (d *decoder) placeInModule(inst *Inst) error {
 	case spirv.OpLine:
 		return d.locate(inst, inst, nil)
 	case spirv.OpFunction:
-		d.fn = &Function{Module: m, Def: inst}
+		d.fn = m.functions.New(Function{Module: m, Def: inst})
 		d.fn.head.Fn, inst.Block = d.fn, &d.fn.head
-		m.Functions = append(m.Functions, d.fn)
+		m.Functions = appendDoubling(m.Functions, d.fn)
 	case spirv.OpExtInstImport:
 		return d.importSet(inst)
 	case spirv.OpSamplerImageAddressingModeNV:

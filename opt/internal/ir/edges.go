@@ -140,7 +140,7 @@ func (b *Block) Retarget(old, with *Block) {
 // SetMerge makes b the header of a selection or switch, or with nil, of nothing.
 func (b *Block) SetMerge(merge *Block) {
 	if merge == nil || b.IsLoop() {
-		b.Control = nil
+		b.hints = nil
 	}
 	if b.Merge != nil && b.Merge.MergeOf == b {
 		b.Merge.MergeOf = nil
@@ -251,7 +251,7 @@ func (b *Block) takeExit(from *Block) {
 		}
 	}
 	if from.Merge != nil && !from.IsLoop() {
-		b.Merge, b.Control, from.Merge, from.Control = from.Merge, from.Control, nil, nil
+		b.Merge, b.hints, from.Merge, from.hints = from.Merge, from.hints, nil, nil
 		b.Merge.MergeOf = b
 	}
 }
@@ -277,7 +277,7 @@ func (f *Function) Adopt(blocks []*Block) {
 	for _, b := range blocks {
 		b.Fn = f
 	}
-	f.Blocks, f.analyzed = append(f.Blocks, blocks...), false
+	f.Blocks, f.analyzed = appendDoubling(f.Blocks, blocks...), false
 }
 
 func (b *Block) drop() {

@@ -17,14 +17,18 @@ type encoder struct {
 	owed    int      // Ids given out, less definitions written.
 	tooLong spirv.Op // An instruction that does not fit, if any.
 
-	head, names, decorations, body []uint32
-	notes                          []*Note
-	pending                        []pendingGlobal
+	names, decorations, body []uint32
+	notes                    []*Note
+	pending                  []pendingGlobal
 
-	firstLabel  uint32 // Of the current function.
+	firstLabels []uint32 // Of each function so far.
+	firstLabel  uint32   // The last of those.
 	loc         *Loc
 	line, scope *Inst // What is in force at this point of the output.
 }
+
+// usualWords is more than nearly any module takes for each instruction, with names and decorations.
+const usualWords = 7
 
 // Encode returns the module as words. The id bound may not pass idLimit.
 func (m *Module) Encode(idLimit uint32) (spirv.Binary, error) {
@@ -32,11 +36,11 @@ func (m *Module) Encode(idLimit uint32) (spirv.Binary, error) {
 	e.idBase = m.NewMarks()
 	e.written.Reset()
 	e.m, e.lastID, e.owed, e.tooLong = m, 0, 0, spirv.OpNop
-	e.names, e.decorations, e.body = e.names[:0], e.decorations[:0], slices.Grow(e.body[:0], len(m.decoder.words))
-	e.loc, e.line, e.scope = nil, nil, nil
+	e.names, e.decorations, e.body = e.names[:0], e.decorations[:0], make([]uint32, 0, usualWords*m.Size())
+	e.firstLabels, e.loc, e.line, e.scope = e.firstLabels[:0], nil, nil, nil
 
 	e.preamble()
-	e.head, e.body = append(e.head[:0], e.body...), e.body[:0]
+	preamble := len(e.body)
 	for _, inst := range m.Processes {
 		e.inst(inst)
 	}
@@ -50,7 +54,8 @@ func (m *Module) Encode(idLimit uint32) (spirv.Binary, error) {
 	for _, inst := range m.Epilogue {
 		e.inst(inst)
 	}
-	words := slices.Concat(e.head, e.names, e.body[:processes], e.decorations, e.body[processes:])
+	words := slices.Replace(e.body, preamble, processes, slices.Concat(e.names, e.body[preamble:processes], e.decorations)...)
+	e.body = nil
 	words[3], m.lastMarks = e.lastID+1, e.idBase+Marks(e.lastID)
 	switch {
 	case e.tooLong != spirv.OpNop:

@@ -10,6 +10,7 @@ func (e *encoder) function(f *Function) {
 		e.inst(param)
 	}
 	e.firstLabel = e.lastID + 1
+	e.firstLabels = append(e.firstLabels, e.firstLabel)
 	e.lastID += uint32(len(f.Blocks))
 	for _, b := range f.Blocks {
 		e.block(b)
@@ -60,8 +61,10 @@ func (e *encoder) mergeInstruction(b *Block) {
 	if b.IsLoop() {
 		op, e.body = spirv.OpLoopMerge, append(e.body, e.label(b.Continue))
 	}
-	if e.body = append(e.body, b.Control...); len(b.Control) == 0 {
+	if b.hints == nil {
 		e.body = append(e.body, 0)
+	} else {
+		e.body = append(e.body, *b.hints...)
 	}
 	e.close(e.body[start:], op)
 }

@@ -48,13 +48,14 @@ type contents struct {
 
 // workspace is memory that outlives one module.
 type workspace struct {
-	insts  Slab[Inst]
-	blocks Slab[Block]
-	args   Slab[*Inst]
-	edges  Slab[*Block]
-	words  Slab[uint32]
-	notes  Slab[Note]
-	locs   Slab[Loc]
+	insts     Slab[Inst]
+	blocks    Slab[Block]
+	functions Slab[Function]
+	args      Slab[*Inst]
+	edges     Slab[*Block]
+	words     Slab[uint32]
+	notes     Slab[Note]
+	locs      Slab[Loc]
 
 	interned  ValueTable
 	probe     Inst // What intern looks for.
@@ -83,6 +84,7 @@ func (m *Module) reset() {
 	m.contents = contents{Globals: m.Globals[:0]}
 	m.insts.Reset()
 	m.blocks.Reset()
+	m.functions.Reset()
 	m.args.Reset()
 	m.edges.Reset()
 	m.words.Reset()
@@ -146,7 +148,7 @@ func (m *Module) All() iter.Seq[*Inst] {
 
 // AddGlobal adds inst, which is not yet anywhere, to the globals and returns it.
 func (m *Module) AddGlobal(inst *Inst) *Inst {
-	m.Globals = append(m.Globals, inst)
+	m.Globals = appendDoubling(m.Globals, inst)
 	return inst
 }
 

@@ -1,11 +1,5 @@
 package ir
 
-import (
-	"slices"
-
-	"github.com/spvd/spvd/opt/internal/spirv"
-)
-
 // Origins returns, for each id that the last Encode gave out, the Inst.ID behind it. Unlike the
 // id, that stays the same as passes add and remove code. A block has that of its terminator,
 // and the marker of a source location has 0.
@@ -17,13 +11,9 @@ func (m *Module) Origins() []uint32 {
 			origins[inst.mark-e.idBase] = inst.ID
 		}
 	}
-	var blocks []*Block
-	for _, f := range m.Functions {
-		blocks = append(blocks, f.Blocks...)
-	}
-	for op, words := range (spirv.Binary{Words: slices.Concat(e.head, e.body)}).All() {
-		if op == spirv.OpLabel {
-			origins[words[0]], blocks = blocks[0].Last.ID, blocks[1:]
+	for i, f := range m.Functions {
+		for _, b := range f.Blocks {
+			origins[int(e.firstLabels[i])+b.Order] = b.Last.ID
 		}
 	}
 	return origins

@@ -42,3 +42,29 @@ func (s *Slab[T]) Copy(values []T) []T {
 
 // Reset takes back everything that was handed out.
 func (s *Slab[T]) Reset() { s.used, s.free = 0, nil }
+
+// Emptied returns a list with room for n values, in the memory of scratch if that is large enough.
+// To grow a long list by appending would leave four times its size behind, in old copies.
+func Emptied[T any](scratch []T, n int) []T {
+	if n > cap(scratch) {
+		return make([]T, 0, n+n/8)
+	}
+	return scratch[:0]
+}
+
+// Zeroed returns n zero values, in the memory of scratch if that is large enough.
+func Zeroed[T any](scratch []T, n int) []T {
+	if n > cap(scratch) {
+		return Emptied(scratch, n)[:n]
+	}
+	clear(scratch[:n])
+	return scratch[:n]
+}
+
+// appendDoubling is append for a list that may get long, and whose length is not known beforehand.
+func appendDoubling[T any](list []T, values ...T) []T {
+	if n := len(list) + len(values); n > cap(list) {
+		list = append(make([]T, 0, 2*n), list...)
+	}
+	return append(list, values...)
+}

@@ -74,13 +74,6 @@ func (t *Table[T]) addPage(i uint32) {
 	t.used = append(t.used, i)
 }
 
-// Zeroed returns n zero values, in the memory of scratch if that is large enough.
-func Zeroed[T any](scratch []T, n int) []T {
-	scratch = slices.Grow(scratch[:0], n)[:n]
-	clear(scratch)
-	return scratch
-}
-
 // ValueTable finds instructions that compute the same thing.
 type ValueTable struct {
 	slots, spare []valueSlot
@@ -131,7 +124,7 @@ type LocalValues struct {
 // Reset empties the table, and makes room for about n instructions.
 func (t *LocalValues) Reset(n int) {
 	t.first.Reset()
-	t.others.Reset(n / 2)
+	t.others.Reset(min(n/2, 1<<13))
 }
 
 // Slot is ValueTable.Slot.

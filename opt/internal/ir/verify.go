@@ -151,9 +151,11 @@ func (f *Function) verifyOperands(inst *Inst, defined Marks) error {
 	for i, arg := range inst.Args() {
 		def := arg.Block
 		switch {
-		case arg.Has(removed) || arg.Op == spirv.OpLabel:
+		case arg.Has(removed):
 			return errGone
 		case def == nil || arg.Op == spirv.OpFunction:
+		case arg.Type == nil: // The id was a label's.
+			return errNoValue
 		case inst.Has(Debug) && def.Fn == f && !inst.Has(NonSemantic):
 			// OpenCL.DebugInfo.100 may speak of a value ahead of its definition.
 		case def.Fn != f:

@@ -31,8 +31,8 @@ const (
 // callGraph tells which functions may run, and from where.
 type callGraph struct {
 	nodes        []callNode
-	byDef        ir.Table[*callNode]
-	calleesFirst []*callNode // Only those that may run.
+	indexes      ir.Table[int32] // Into nodes, by OpFunction.
+	calleesFirst []*callNode     // Only those that may run.
 	pending      []searchStep
 }
 
@@ -45,14 +45,15 @@ type searchStep struct {
 // findCallGraph returns the module's call graph, which lasts until the next call.
 func findCallGraph(c *Context) *callGraph {
 	g, m := Scratch[callGraph](c), c.M
-	g.nodes, g.calleesFirst, g.pending = ir.Zeroed(g.nodes, len(m.Functions)), g.calleesFirst[:0], g.pending[:0]
-	g.byDef.Reset()
+	count := len(m.Functions)
+	g.nodes, g.calleesFirst, g.pending = ir.Zeroed(g.nodes, count), ir.Emptied(g.calleesFirst, count), ir.Emptied(g.pending, count)
+	g.indexes.Reset()
 	for i, f := range m.Functions {
 		g.nodes[i] = callNode{fn: f, external: len(f.Blocks) > 0 && f.Def.IsDecorated(spirv.DecorationLinkageAttributes)}
-		g.byDef.Set(f.Def, &g.nodes[i])
+		g.indexes.Set(f.Def, int32(i))
 	}
 	for _, e := range m.Entries {
-		g.byDef.Get(e.Def).external = true
+		g.nodeOf(e.Def).external = true
 	}
 	for _, list := range [][]*ir.Inst{m.Globals, m.Modes, m.Epilogue} {
 		for _, inst := range list {
@@ -77,6 +78,8 @@ func findCallGraph(c *Context) *callGraph {
 	return g
 }
 
+func (g *callGraph) nodeOf(def *ir.Inst) *callNode { return &g.nodes[g.indexes.Get(def)] }
+
 // noteCallees adds the functions that f names to those that are pending.
 func (g *callGraph) noteCallees(f *ir.Function) {
 	// Of the core instructions, only calls and those that enqueue kernels take functions.
@@ -93,7 +96,7 @@ func (g *callGraph) noteOperands(inst *ir.Inst) {
 		if arg.Op != spirv.OpFunction {
 			continue
 		}
-		to := g.byDef.Get(arg)
+		to := g.nodeOf(arg)
 		if inst.Op == spirv.OpFunctionCall && i == 0 {
 			to.calls++
 		} else {

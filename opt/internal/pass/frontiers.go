@@ -1,10 +1,6 @@
 package pass
 
-import (
-	"slices"
-
-	"github.com/spvd/spvd/opt/internal/ir"
-)
+import "github.com/spvd/spvd/opt/internal/ir"
 
 // frontiers are the dominance frontiers of a function's blocks, found when first needed.
 type frontiers struct {
@@ -28,7 +24,7 @@ func (d *frontiers) forget() { d.known = false }
 func (d *frontiers) find(f *ir.Function) {
 	d.known, d.search = true, 0
 	d.first, d.seenIn = ir.Zeroed(d.first, len(f.Blocks)), ir.Zeroed(d.seenIn, len(f.Blocks))
-	d.entries = append(slices.Grow(d.entries[:0], len(f.Blocks)), frontierEntry{})
+	d.entries = append(ir.Emptied(d.entries, 2*len(f.Blocks)), frontierEntry{})
 	for _, join := range f.Blocks {
 		if len(join.Preds) < 2 {
 			continue
@@ -49,7 +45,7 @@ func (d *frontiers) iterated(f *ir.Function, from *link, within *ir.Block) []*ir
 		d.find(f)
 	}
 	d.search++
-	d.work, d.found = d.work[:0], d.found[:0]
+	d.work, d.found = ir.Emptied(d.work, 2*len(f.Blocks)), ir.Emptied(d.found, len(f.Blocks))
 	for ; from != nil; from = from.next {
 		d.work = append(d.work, from.inst.Block)
 	}

@@ -60,7 +60,7 @@ func (in *inliner) removeInlined() {
 	}
 }
 
-func (in *inliner) calleeOf(call *ir.Inst) *callNode { return in.graph.byDef.Get(call.Arg(0)) }
+func (in *inliner) calleeOf(call *ir.Inst) *callNode { return in.graph.nodeOf(call.Arg(0)) }
 
 func (in *inliner) mayInline(n *callNode) bool {
 	refused := n.fn.Def.Lits()[0]&spirv.FunctionControlDontInline != 0 && (!in.policy.ForceInline || onlyKills(n.fn))

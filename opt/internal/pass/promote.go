@@ -21,14 +21,15 @@ type promoter struct {
 	policy    *Policy
 	reach     reach
 	links     ir.Slab[link]
-	work      []*ir.Inst
+	pointers  *link // The promoted variables and their chains, which go last since accesses look through them.
 	locals    []local
 	localOf   ir.Table[*local]
 	frontiers frontiers
 	placed    ir.Slab[placedPhi]
 	phis      []phiList   // By block order.
 	filledBy  []*ir.Block // By block order: the predecessor that last filled in its phis.
-	undo      []change
+	changes   ir.Slab[change]
+	undo      *change // The last that is in force.
 	path      []uint32
 }
 
@@ -63,6 +64,7 @@ type change struct {
 	block *ir.Block
 	local *local
 	old   *ir.Inst
+	prev  *change
 }
 
 // reach says which of the variables that qualify are promoted.
@@ -83,7 +85,11 @@ func promoteWithin(r reach) *Pass {
 // promoteIf promotes the wanted variables that qualify, each with the leave of allow.
 func promoteIf(c *Context, f *ir.Function, policy *Policy, r reach, wanted func(v *ir.Inst) bool, allow func() bool) {
 	p := Scratch[promoter](c)
-	p.Context, p.policy, p.reach, p.locals = c, policy, r, p.locals[:0]
+	count := 0
+	for range f.Locals() {
+		count++
+	}
+	p.Context, p.policy, p.reach, p.locals = c, policy, r, ir.Emptied(p.locals, count)
 	for v := range f.Locals() {
 		if wanted(v) {
 			p.locals = append(p.locals, local{variable: v, blocked: !hasMovableDecorations(v) || v.Pointee().Has(ir.Volatile)})
@@ -193,12 +199,11 @@ func (p *promoter) joinsOf(f *ir.Function, l *local) []*ir.Block {
 }
 
 func (p *promoter) rename(f *ir.Function) {
-	p.undo, p.filledBy = p.undo[:0], ir.Zeroed(p.filledBy, len(f.Blocks))
-	p.work = p.work[:0] // Variables and chains, which go last since accesses look through them.
+	p.changes.Reset()
+	p.undo, p.pointers, p.filledBy = nil, nil, ir.Zeroed(p.filledBy, len(f.Blocks))
 	for _, b := range f.DomOrder {
-		for len(p.undo) > 0 && !p.undo[len(p.undo)-1].block.Dominates(b) {
-			last := p.undo[len(p.undo)-1]
-			last.local.value, p.undo = last.old, p.undo[:len(p.undo)-1]
+		for ; p.undo != nil && !p.undo.block.Dominates(b); p.undo = p.undo.prev {
+			p.undo.local.value = p.undo.old
 		}
 		if placed := p.phis[b.Order].first; placed != nil {
 			for at := b.FirstAfterPhis(); placed != nil; placed = placed.next {
@@ -217,8 +222,8 @@ func (p *promoter) rename(f *ir.Function) {
 			}
 		}
 	}
-	for _, inst := range p.work {
-		inst.Remove()
+	for l := p.pointers; l != nil; l = l.next {
+		l.inst.Remove()
 	}
 }
 
@@ -256,7 +261,7 @@ func (p *promoter) renameIn(inst *ir.Inst) {
 		}
 		inst.Remove()
 	default:
-		p.work = append(p.work, inst)
+		p.pointers = p.links.New(link{inst, p.pointers})
 	}
 }
 
@@ -270,7 +275,7 @@ func (p *promoter) current(l *local) *ir.Inst {
 // assign gives l a new value, from just before at.
 func (p *promoter) assign(l *local, value, at *ir.Inst) {
 	if at.Block.Order > 0 {
-		p.undo = append(p.undo, change{at.Block, l, l.value})
+		p.undo = p.changes.New(change{at.Block, l, l.value, p.undo})
 	}
 	l.value = value
 	for d := l.declarations; d != nil; d = d.next {

@@ -47,11 +47,9 @@ type simplifier struct {
 	memory memory
 }
 
-// fact is the value that a condition has in the blocks that one block dominates.
-type fact struct {
-	within *ir.Block
-	value  bool
-}
+// fact is the value that a condition has in the blocks that one block dominates: the
+// block's order for true, its negative for false, and 0 if nothing is known.
+type fact int32
 
 // maxFolds bounds the folds for each instruction of a block, in case two rules undo each other.
 const maxFolds = 32
@@ -209,15 +207,19 @@ func (s *simplifier) learnCondition(b *ir.Block) {
 	}
 	if from := b.Preds[0]; from.Last.Op == spirv.OpBranchConditional && from.Succs[0] != from.Succs[1] {
 		if condition := from.Last.Arg(0); s.knownCondition(condition, b) == condition && !condition.IsConstant() {
-			s.facts.Set(condition, fact{b, b == from.Succs[0]})
+			if b == from.Succs[0] {
+				s.facts.Set(condition, fact(b.Order))
+			} else {
+				s.facts.Set(condition, -fact(b.Order))
+			}
 		}
 	}
 }
 
 // knownCondition returns the constant that condition equals in b, or else condition.
 func (s *simplifier) knownCondition(condition *ir.Inst, b *ir.Block) *ir.Inst {
-	if f := s.facts.Get(condition); f.within != nil && f.within.Dominates(b) {
-		return s.M.Bool(f.value)
+	if f := s.facts.Get(condition); f != 0 && b.Fn.Blocks[max(f, -f)].Dominates(b) {
+		return s.M.Bool(f > 0)
 	}
 	return condition
 }

@@ -28,7 +28,7 @@ func sweep(c *Context, f *ir.Function) {
 	s.Context, s.construct = c, ir.Zeroed(s.construct, len(f.Blocks))
 	s.live = c.M.NewMarks()
 	s.users.reset()
-	s.work, s.unproven = s.work[:0], 0
+	s.work, s.unproven = ir.Emptied(s.work, f.Size()), 0
 	for _, b := range f.Blocks {
 		for inst := b.First; inst != b.Last; inst = inst.Next() {
 			if inst.UseCount = 0; inst.Op.Effect() == spirv.Acts {

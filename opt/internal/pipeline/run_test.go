@@ -185,6 +185,31 @@ func TestErrorsSpeakOfTheInput(t *testing.T) {
 	}
 }
 
+func TestLabelIsNeitherValueNorType(t *testing.T) {
+	for _, misuse := range []string{
+		"%9 = OpCopyObject %2 %6", "%9 = OpCopyObject %2 %7", "%9 = OpCopyObject %2 %8", "%9 = OpUndef %6", "%9 = OpUndef %7",
+	} {
+		module := assemble(t, `OpCapability Shader
+			OpCapability Linkage
+			OpMemoryModel Logical GLSL450
+			%1 = OpTypeVoid
+			%2 = OpTypeBool
+			%3 = OpTypeFunction %1
+			%5 = OpFunction %1 None %3
+			%6 = OpLabel
+			OpBranch %7
+			%7 = OpLabel
+			`+misuse+`
+			OpBranch %8
+			%8 = OpLabel
+			OpReturn
+			OpFunctionEnd`)
+		if result, err := parse(t, "-O").Run(t.Context(), module); err == nil {
+			t.Errorf("%s is accepted, with the warnings %q", misuse, result.Warnings)
+		}
+	}
+}
+
 func TestModulesBeyondTheOptimizer(t *testing.T) {
 	odd := assemble(t, "OpCapability Shader\nOpCapability Linkage\nOpMemoryModel Logical GLSL450\nOpName %1 \"odd\"\n%1 = OpTypeInt 24 0")
 	unknown := binary.LittleEndian.AppendUint64(slices.Clone(odd), 1<<32|2<<16|0xFFF0)
