@@ -29,7 +29,7 @@ type BatchResult struct {
 // tier at once, and calls done for each in the order in which they finish. A result's
 // Module is valid only during the call. If OptimizeAll fails, some jobs have had no call.
 func (c *Client) OptimizeAll(ctx context.Context, jobs []Job, done func(index int, result *Result, err error)) error {
-	request := Request{Method: "POST", Path: "/v1/batch"}
+	request := Request{Method: "POST", Path: "/v1/batch", SelfContained: true}
 	for _, job := range jobs {
 		line, err := json.Marshal(BatchJob{job, len(job.Module)})
 		if err != nil {

@@ -73,7 +73,7 @@ func FindProgram() string {
 
 // Optimize returns the result of job, from the cache if it is there.
 func (c *Client) Optimize(ctx context.Context, job Job) (*Result, error) {
-	request := Request{Method: "POST", Path: "/v1/optimize", Query: url.Values{"flag": job.Flags}, Body: job.Module}
+	request := Request{Method: "POST", Path: "/v1/optimize", Query: url.Values{"flag": job.Flags}, Body: job.Module, SelfContained: true}
 	if job.Path != "" {
 		request.Query.Set("path", job.Path)
 	}

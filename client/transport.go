@@ -28,6 +28,8 @@ type Request struct {
 	Body    []byte
 	Stream  io.Reader // A body of unknown size, in place of Body. It cannot be sent again.
 	NoStart bool      // Fail with ErrNotRunning rather than start a daemon.
+	// SelfContained says that the daemon needs to open no path for it, and so need not see the same files.
+	SelfContained bool
 
 	moreBody [][]byte // Follows Body, and saves joining the parts of a batch.
 }
@@ -112,7 +114,9 @@ func (c *Client) head(request Request) ([]byte, error) {
 	if info, err := os.Stat(c.Program); err == nil {
 		lines = append(lines, fmt.Sprintf("Spvd-Build: %d %d %q", info.Size(), info.ModTime().UnixNano(), c.Program))
 	}
-	lines = append(lines, viewHeaders(request)...)
+	if !request.SelfContained {
+		lines = append(lines, viewHeaders(request)...)
+	}
 	for name, value := range request.Header {
 		if strings.ContainsAny(name+value, "\r\n") {
 			return nil, fmt.Errorf("the header %q holds a line break", name)

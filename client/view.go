@@ -9,9 +9,6 @@ import (
 
 // viewHeaders tell the daemon what this process means by a path. See files.View.
 func viewHeaders(request Request) []string {
-	if request.Path == "/v1/compile" || request.Path == "/v1/optimize" { // They bring all their bytes along.
-		return nil
-	}
 	view := files.View()
 	if view == "" {
 		return nil

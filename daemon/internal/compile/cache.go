@@ -80,7 +80,7 @@ func (r remote) Ask(ctx context.Context, q *Query) (*Answer, error) {
 }
 
 func (r remote) send(ctx context.Context, q *Query) (*Answer, error) {
-	response, err := r.Do(ctx, client.Request{Method: "POST", Path: "/v1/compile", Body: Encode(q)})
+	response, err := r.Do(ctx, client.Request{Method: "POST", Path: "/v1/compile", Body: Encode(q), SelfContained: true})
 	if err != nil {
 		return nil, err
 	}
