@@ -139,15 +139,17 @@ func (s *scan) visit(ctx context.Context, folder string) {
 		return
 	}
 	abs := s.abs(folder)
+	var refusal error
 	if s.notifier != nil && !s.watched[abs] {
-		s.watched[abs] = true
-		if err := s.notifier.watch(abs); err != nil && !Absent(err) && !errors.Is(err, fs.ErrPermission) {
-			s.trouble = explainLimit(err)
-		}
+		s.watched[abs], refusal = true, s.notifier.watch(abs)
 	}
 	entries, err := files.ReadDir(abs)
 	if Absent(err) {
 		return
+	}
+	// A folder that was made just after it could not be watched gives an event in its parent, but the root has none.
+	if refusal != nil && (folder == "." || !Absent(refusal)) && !errors.Is(refusal, fs.ErrPermission) {
+		s.trouble = explainLimit(refusal)
 	}
 	s.folders[folder] = true
 	var names, subfolders []string

@@ -3,6 +3,7 @@ package watcher
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -74,10 +75,12 @@ func create(t *testing.T, w *Watcher, name string) {
 	must(t, os.WriteFile(w.abs(name), []byte("x"), 0o666))
 }
 
+const patience = 30 * time.Second
+
 // await waits for name to be in one of the sets, and calls meanwhile between looks.
 func await(t *testing.T, name string, meanwhile func(), sets ...*sync.Map) {
 	t.Helper()
-	for began := time.Now(); time.Since(began) < 30*time.Second; time.Sleep(time.Millisecond) {
+	for began := time.Now(); time.Since(began) < patience; time.Sleep(time.Millisecond) {
 		for _, set := range sets {
 			if _, ok := set.Load(name); ok {
 				return
@@ -125,26 +128,53 @@ func TestReplacedRootGivesEventsAgain(t *testing.T) {
 	awaitEvent(t, w, r, "moved.spv")
 }
 
-// scarce is a notifier whose watches can run out.
-type scarce struct {
+// refusing is a notifier whose watches fail when the test says so.
+type refusing struct {
 	notifier
-	exhausted *atomic.Bool
+	refusal func() error
 }
 
-func (s scarce) watch(folder string) error {
-	if s.exhausted.Load() {
-		return syscall.ENOSPC
+func (r refusing) watch(folder string) error {
+	if err := r.refusal(); err != nil {
+		return err
 	}
-	return s.notifier.watch(folder)
+	return r.notifier.watch(folder)
+}
+
+func refuseWatches(w *Watcher, refusal func() error) {
+	w.open = func(l listener) (notifier, error) {
+		n, err := openNotifier(l)
+		return refusing{n, refusal}, err
+	}
+}
+
+func TestRootThatReturnsBetweenWatchingAndListing(t *testing.T) {
+	var gone atomic.Bool
+	w, r := startWatcher(t, func(w *Watcher) {
+		refuseWatches(w, func() error {
+			if gone.Swap(false) {
+				return fs.ErrNotExist
+			}
+			return nil
+		})
+	})
+	gone.Store(true)
+	w.hint(".")
+	for gone.Load() {
+		time.Sleep(time.Millisecond)
+	}
+	awaitEvent(t, w, r, "later.spv")
 }
 
 func TestNoWatchesLeft(t *testing.T) {
 	var exhausted atomic.Bool
 	w, r := startWatcher(t, func(w *Watcher) {
-		w.open = func(l listener) (notifier, error) {
-			n, err := openNotifier(l)
-			return scarce{n, &exhausted}, err
-		}
+		refuseWatches(w, func() error {
+			if exhausted.Load() {
+				return syscall.ENOSPC
+			}
+			return nil
+		})
 	})
 	exhausted.Store(true)
 	for _, name := range []string{"sub/first.spv", "sub/second.spv", "sub/third.spv"} {
@@ -155,5 +185,13 @@ func TestNoWatchesLeft(t *testing.T) {
 		t.Errorf("polling because %q", reason)
 	}
 	exhausted.Store(false)
-	awaitEvent(t, w, r, "sub/fourth.spv")
+	for began := time.Now(); w.Polling() != ""; time.Sleep(time.Millisecond) {
+		if time.Since(began) > patience {
+			t.Fatalf("still polling because %q", w.Polling())
+		}
+	}
+	awaitEvent(t, w, r, "fourth.spv")
+	if !watchesTrees { // Only then has the folder a watch of its own.
+		awaitEvent(t, w, r, "sub/fourth.spv")
+	}
 }
