@@ -225,10 +225,16 @@ func (w Writer) Remove(path string) error {
 	return failure("remove", path, err)
 }
 
-// RemoveEmptyFolder deletes a folder if it is empty and no link, and tells whether it did.
+// RemoveEmptyFolder deletes a folder if it is empty and no link, and tells whether it is gone.
 func (w Writer) RemoveEmptyFolder(path string) bool {
 	info, err := os.Lstat(path)
-	return err == nil && !IsLink(info.Mode()) && w.patiently(func() error { return syscall.Rmdir(path) }) == nil
+	if err == nil {
+		if IsLink(info.Mode()) {
+			return false
+		}
+		err = w.patiently(func() error { return syscall.Rmdir(path) })
+	}
+	return err == nil || errors.Is(err, fs.ErrNotExist)
 }
 
 // patiently repeats try while another program's use of the file makes it fail.

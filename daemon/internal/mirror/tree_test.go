@@ -47,6 +47,20 @@ func TestFoldersComeMoveAndGo(t *testing.T) {
 	})
 }
 
+func TestPruningGoesPastAFolderThatIsGone(t *testing.T) {
+	f := newFixture(t)
+	f.write("a/b/x.spv", module(1))
+	f.write("kept.spv", module(2))
+	f.begin()
+	f.sync()
+	f.Close()
+	f.must(os.RemoveAll(f.path("a")))
+	f.must(os.RemoveAll(filepath.Join(f.out, "a", "b")))
+	f.begin()
+	f.sync()
+	f.checkMirror(serials{"kept.spv": 2})
+}
+
 func TestRootIsReplaced(t *testing.T) {
 	withEventsAndPolling(t, func(f *fixture) {
 		f.write("a.spv", module(1))
