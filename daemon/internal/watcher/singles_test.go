@@ -1,6 +1,7 @@
 package watcher
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"testing"
@@ -22,17 +23,31 @@ func awaitEntry(t *testing.T, r *recorder, path string) {
 }
 
 func TestSingleFoldersAppearAndAreReplaced(t *testing.T) {
-	w, r := startWatcher(t, func(*Watcher) {})
-	for _, top := range []string{t.TempDir(), w.Root} {
-		folder := filepath.Join(top, "sdk", "include")
-		awaitChange(t, r, folder, func() error { w.Add(folder); return nil })
-		awaitChange(t, r, folder, func() error { return os.MkdirAll(folder, 0o777) })
-		awaitEntry(t, r, filepath.Join(folder, "first.glsl"))
-		awaitChange(t, r, folder, func() error { return os.Rename(folder, folder+".old") })
-		must(t, os.Mkdir(folder, 0o777))
-		awaitEntry(t, r, filepath.Join(folder, "second.h"))
-		awaitChange(t, r, folder, func() error { return os.RemoveAll(folder) })
+	for _, inTree := range []bool{false, true} {
+		t.Run(fmt.Sprint("inTree=", inTree), func(t *testing.T) {
+			w, r := startWatcher(t, func(*Watcher) {})
+			top := t.TempDir()
+			if inTree {
+				systest.NotUnderWine(t, "now and then gives no events from a new folder below the watched one")
+				top = w.Root
+			}
+			folder := filepath.Join(top, "sdk", "include")
+			awaitChange(t, r, folder, func() error { w.Add(folder); return nil })
+			awaitChange(t, r, folder, func() error { return os.MkdirAll(folder, 0o777) })
+			awaitEntry(t, r, filepath.Join(folder, "first.glsl"))
+			awaitChange(t, r, folder, func() error { return os.Rename(folder, folder+".old") })
+			must(t, os.Mkdir(folder, 0o777))
+			awaitEntry(t, r, filepath.Join(folder, "second.h"))
+			awaitChange(t, r, folder, func() error { return os.RemoveAll(folder) })
+		})
 	}
+}
+
+func TestRootCanBeASingleFolderToo(t *testing.T) {
+	w, r := startWatcher(t, func(*Watcher) {})
+	w.Add(w.Root)
+	awaitEntry(t, r, w.abs("a.h"))
+	awaitEvent(t, w, r, "a.spv")
 }
 
 func TestRescanCoversSingleFoldersUntilTheyAreDropped(t *testing.T) {

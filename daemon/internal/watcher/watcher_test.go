@@ -97,7 +97,11 @@ func awaitEvent(t *testing.T, w *Watcher, r *recorder, name string) {
 }
 
 func TestFilesInNewFoldersAreNotMissed(t *testing.T) {
-	w, r := startWatcher(t, func(*Watcher) {})
+	w, r := startWatcher(t, func(w *Watcher) {
+		if systest.UnderWine() { // It now and then gives no events from a new folder.
+			w.safetyPause = safetyPause
+		}
+	})
 	name := func(i int) string { return fmt.Sprintf("%d/a/b/%d.spv", i/3, i) }
 	for i := range 300 {
 		create(t, w, name(i))
