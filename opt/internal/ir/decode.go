@@ -14,7 +14,6 @@ const DefaultIDLimit = 0x3FFFFF
 // mention, and the definition fills that in, so forward references need no second pass.
 type decoder struct {
 	m         *Module
-	words     []uint32
 	bound     uint32
 	dense     []*Inst          // By id. No longer than the module, whatever bound it claims.
 	sparse    map[uint32]*Inst // The other ids.
@@ -31,9 +30,8 @@ type decoder struct {
 	loc         *Loc
 	fn          *Function
 	block       *Block
-	label       *Inst    // The block's. It has no use in the IR, and so becomes the terminator.
-	blocks      []*Block // Of the function so far.
-	early       []*Inst  // Debug instructions before the first block, which move into it.
+	label       *Inst   // The block's. It has no use in the IR, and so becomes the terminator.
+	early       []*Inst // Debug instructions before the first block, which move into it.
 	phis        []pendingPhi
 	predIndex   []int
 }
@@ -48,10 +46,9 @@ func (m *Module) Decode(data []byte) error {
 	}
 	m.reset()
 	m.Version, m.Generator, m.BigEndian = binary.Version(), binary.Generator(), binary.BigEndian
-	ids := int(min(binary.Bound(), uint32(len(binary.Words))))
 	*d = decoder{
-		m: m, words: binary.Words, bound: binary.Bound(), walker: d.walker, phis: d.phis[:0], predIndex: d.predIndex,
-		dense: Zeroed(d.dense, ids), blocks: Emptied(d.blocks, ids/2),
+		m: m, bound: binary.Bound(), walker: d.walker, phis: d.phis[:0], predIndex: d.predIndex,
+		dense: Zeroed(d.dense, int(min(binary.Bound(), uint32(len(binary.Words))))),
 	}
 	if m.Version < spirv.Version10 || m.Version > spirv.Version16 || m.Version&0xFF != 0 {
 		return unsupported("unknown SPIR-V version %d.%d", m.Version>>16, m.Version>>8&0xFF)

@@ -100,16 +100,15 @@ func (d *decoder) placeBetweenBlocks(inst *Inst) error {
 		f.Params = append(f.Params, inst)
 	case inst.Op == spirv.OpLabel:
 		d.block, d.label = d.blockOf(inst), inst
-		d.block.Fn, d.block.Notes, d.block.Order = f, inst.Notes, len(d.blocks)
+		d.block.Fn, d.block.Notes, d.block.Order = f, inst.Notes, len(f.Blocks)
 		inst.Notes, inst.Flags = nil, 0
-		d.blocks = append(d.blocks, d.block)
-		f.Blocks = d.blocks
+		f.Blocks = appendDoubling(f.Blocks, d.block)
 		for _, early := range d.early {
 			d.block.Append(early)
 		}
 		d.early = nil
 	case inst.Op == spirv.OpFunctionEnd:
-		d.fn, f.Blocks, d.blocks = nil, d.m.edges.Copy(d.blocks), d.blocks[:0]
+		d.fn = nil
 		d.setLoc(nil, nil)
 		return d.connect(f)
 	case inst.Has(Debug) && len(f.Blocks) == 0:

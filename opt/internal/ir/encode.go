@@ -22,7 +22,6 @@ type encoder struct {
 	pending                  []pendingGlobal
 
 	firstLabels []uint32 // Of each function so far.
-	firstLabel  uint32   // The last of those.
 	loc         *Loc
 	line, scope *Inst // What is in force at this point of the output.
 }
@@ -116,7 +115,9 @@ func (e *encoder) newID() uint32 {
 	return e.lastID
 }
 
-func (e *encoder) label(b *Block) uint32 { return e.firstLabel + uint32(b.Order) }
+func (e *encoder) label(b *Block) uint32 {
+	return e.firstLabels[len(e.firstLabels)-1] + uint32(b.Order)
+}
 
 // close fills in the first word of a finished instruction.
 func (e *encoder) close(words []uint32, op spirv.Op) {

@@ -9,8 +9,7 @@ func (e *encoder) function(f *Function) {
 	for _, param := range f.Params {
 		e.inst(param)
 	}
-	e.firstLabel = e.lastID + 1
-	e.firstLabels = append(e.firstLabels, e.firstLabel)
+	e.firstLabels = append(e.firstLabels, e.lastID+1)
 	e.lastID += uint32(len(f.Blocks))
 	for _, b := range f.Blocks {
 		e.block(b)
