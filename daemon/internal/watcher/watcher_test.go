@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -75,20 +76,27 @@ func create(t *testing.T, w *Watcher, name string) {
 	must(t, os.WriteFile(w.abs(name), []byte("x"), 0o666))
 }
 
-const patience = 30 * time.Second
-
-// await waits for name to be in one of the sets, and calls meanwhile between looks.
-func await(t *testing.T, name string, meanwhile func(), sets ...*sync.Map) {
-	t.Helper()
-	for began := time.Now(); time.Since(began) < patience; time.Sleep(time.Millisecond) {
-		for _, set := range sets {
-			if _, ok := set.Load(name); ok {
-				return
-			}
+// eventually tells whether condition comes to hold, and calls meanwhile between looks.
+func eventually(condition func() bool, meanwhile func()) bool {
+	for began := time.Now(); time.Since(began) < 30*time.Second; time.Sleep(time.Millisecond) {
+		if condition() {
+			return true
 		}
 		meanwhile()
 	}
-	t.Fatalf("%s was not reported", name)
+	return false
+}
+
+// await waits for name to be in one of the sets.
+func await(t *testing.T, name string, meanwhile func(), sets ...*sync.Map) {
+	t.Helper()
+	has := func(set *sync.Map) bool {
+		_, ok := set.Load(name)
+		return ok
+	}
+	if !eventually(func() bool { return slices.ContainsFunc(sets, has) }, meanwhile) {
+		t.Fatalf("%s was not reported", name)
+	}
 }
 
 func awaitEvent(t *testing.T, w *Watcher, r *recorder, name string) {
@@ -164,8 +172,8 @@ func TestRootThatReturnsBetweenWatchingAndListing(t *testing.T) {
 	})
 	gone.Store(true)
 	w.hint(".")
-	for gone.Load() {
-		time.Sleep(time.Millisecond)
+	if !eventually(func() bool { return !gone.Load() }, func() {}) {
+		t.Fatal("the root was not watched anew")
 	}
 	awaitEvent(t, w, r, "later.spv")
 }
@@ -189,10 +197,8 @@ func TestNoWatchesLeft(t *testing.T) {
 		t.Errorf("polling because %q", reason)
 	}
 	exhausted.Store(false)
-	for began := time.Now(); w.Polling() != ""; time.Sleep(time.Millisecond) {
-		if time.Since(began) > patience {
-			t.Fatalf("still polling because %q", w.Polling())
-		}
+	if !eventually(func() bool { return w.Polling() == "" }, func() {}) {
+		t.Fatalf("still polling because %q", w.Polling())
 	}
 	awaitEvent(t, w, r, "fourth.spv")
 	if !watchesTrees { // Only then has the folder a watch of its own.
