@@ -84,7 +84,15 @@ func (inst *Inst) follow() *Inst {
 }
 
 // storedArgs returns the id operands, among them any that have been replaced.
-func (inst *Inst) storedArgs() []*Inst { return unsafe.Slice(inst.args, inst.numArgs) }
+func (inst *Inst) storedArgs() []*Inst {
+	return *(*[]*Inst)(unsafe.Pointer(&list[*Inst]{inst.args, int(inst.numArgs), int(inst.numArgs)}))
+}
+
+// list has the layout of a slice. unsafe.Slice would test for overflow at each access to an operand.
+type list[T any] struct {
+	first    *T
+	len, cap int
+}
 
 // shareArgs makes args the id operands, without a copy.
 func (inst *Inst) shareArgs(args []*Inst) {
@@ -102,7 +110,7 @@ func (inst *Inst) NumArgs() int { return int(inst.numArgs) }
 
 // Args returns the id operands. The caller may assign to the elements.
 func (inst *Inst) Args() []*Inst {
-	args := unsafe.Slice(inst.args, inst.numArgs)
+	args := inst.storedArgs()
 	for i, arg := range args {
 		if arg.Flags&replaced != 0 {
 			args[i] = arg.follow()
@@ -112,7 +120,9 @@ func (inst *Inst) Args() []*Inst {
 }
 
 // Lits returns the words of the literal operands. Copies of an instruction share them, so they never change.
-func (inst *Inst) Lits() []uint32 { return unsafe.Slice(inst.lits, inst.numLits) }
+func (inst *Inst) Lits() []uint32 {
+	return *(*[]uint32)(unsafe.Pointer(&list[uint32]{inst.lits, int(inst.numLits), int(inst.numLits)}))
+}
 
 // ShareLits makes words, which must never change, the literal operands of inst.
 func (inst *Inst) ShareLits(words []uint32) {
