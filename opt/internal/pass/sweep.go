@@ -14,38 +14,30 @@ var Sweep = tidily(OnFunctions("sweep", sweep))
 // A live instruction makes its operands live and the construct around it; a live construct
 // makes live the branches that run it and leave it; a live variable, the stores into it.
 // A construct that stays dead is jumped over: a shader's loops must end.
+//
+// Users mostly follow their operands, so one walk backwards finds most of that.
 type sweeper struct {
 	*Context
-	live      ir.Marks
-	users     userLists // The stores into each variable.
-	work      []*ir.Inst
-	unproven  int    // How many instructions have not been shown to be live.
-	construct []bool // By the order of its header: whether it is live.
+	live, passed ir.Marks   // The walk has passed those that it found no reason to keep.
+	users        userLists  // The stores into each variable.
+	work         []*ir.Inst // Passed, and then found to be live.
+	unproven     int        // How many instructions have not been shown to be live.
+	construct    []bool     // By the order of its header: whether it is live.
 }
 
 func sweep(c *Context, f *ir.Function) {
-	s := Scratch[sweeper](c)
-	s.Context, s.construct = c, ir.Zeroed(s.construct, len(f.Blocks))
-	s.live = c.M.NewMarks()
-	s.users.reset()
-	s.work, s.unproven = ir.Emptied(s.work, f.Size()), 0
-	for _, b := range f.Blocks {
-		for inst := b.First; inst != b.Last; inst = inst.Next() {
-			if inst.UseCount = 0; inst.Op.Effect() == spirv.Acts {
-				s.seed(inst)
-			}
-		}
-		s.unproven += b.Size() - 2 // The label and the terminator stay.
-		if isEssentialBranch(b) {
-			s.mark(b.Last)
-		}
-	}
-	onlyReturns := !slices.ContainsFunc(s.work, func(inst *ir.Inst) bool { return inst.Op != spirv.OpReturn })
-	if onlyReturns && len(s.work) > 1 && c.Change("no-effects") {
+	if onlyReturns(f) && c.Change("no-effects") {
 		f.Entry().SetMerge(nil)
 		f.Entry().Terminate(spirv.OpReturn, nil)
-		s.work = s.work[:0]
 		f.Analyze()
+	}
+	s := Scratch[sweeper](c)
+	s.Context, s.construct = c, ir.Zeroed(s.construct, len(f.Blocks))
+	s.live, s.passed = c.M.NewMarks(), c.M.NewMarks()
+	s.users.reset()
+	s.work, s.unproven = ir.Emptied(s.work, f.Size()), 0
+	for _, b := range slices.Backward(f.Blocks) {
+		s.walk(b)
 	}
 	for len(s.work) > 0 {
 		inst := s.work[len(s.work)-1]
@@ -57,22 +49,59 @@ func sweep(c *Context, f *ir.Function) {
 	}
 }
 
-func (s *sweeper) seed(inst *ir.Inst) {
-	if s.M.Effect(inst) != spirv.Acts && !s.mayBeWaitedOn(inst) {
-		return
-	}
-	if inst.Op == spirv.OpStore {
-		if root := inst.Arg(0).Root(); root.IsLocal() && s.M.AccessFlags(inst)&ir.Volatile == 0 {
-			s.users.add(root, inst)
-			return
+// onlyReturns tells whether all that f does is to choose among several returns.
+func onlyReturns(f *ir.Function) bool {
+	returns := 0
+	for _, b := range f.Blocks {
+		if b.Last.Op == spirv.OpReturn {
+			returns++
+		} else if isEssentialBranch(b) {
+			return false
 		}
 	}
-	s.mark(inst)
+	if returns < 2 {
+		return false
+	}
+	for inst := range f.All() {
+		if isEssential(inst) {
+			return false
+		}
+	}
+	return true
 }
 
-// mayBeWaitedOn tells whether inst is a load with which a loop could be waiting for another invocation.
-func (s *sweeper) mayBeWaitedOn(inst *ir.Inst) bool {
-	return inst.Op == spirv.OpLoad && (inst.Block.Loop != nil || inst.Block.IsLoop()) && s.M.AccessFlags(inst) != 0
+func (s *sweeper) walk(b *ir.Block) {
+	s.unproven += b.Size() - 2 // The label and the terminator stay.
+	if isEssentialBranch(b) {
+		s.mark(b.Last)
+	}
+	for inst := b.Last; inst != nil; inst = inst.Prev() {
+		if s.live.Has(inst) || isEssential(inst) {
+			s.mark(inst)
+			s.propagate(inst)
+			continue
+		}
+		inst.UseCount = 0
+		if s.passed.Add(inst); inst.Op == spirv.OpStore {
+			s.users.add(inst.Arg(0).Root(), inst)
+		}
+	}
+}
+
+// isEssential tells whether inst, unless it is a terminator, is needed whatever uses it.
+func isEssential(inst *ir.Inst) bool {
+	b := inst.Block
+	if inst == b.Last || inst.Op.Effect() != spirv.Acts {
+		return false
+	}
+	switch m := b.Fn.Module; {
+	case inst.Op == spirv.OpStore:
+		return !inst.Arg(0).Root().IsLocal() || m.AccessFlags(inst)&ir.Volatile != 0
+	case inst.Op == spirv.OpLoad && b.InnermostLoop() != nil:
+		return m.AccessFlags(inst) != 0 // The loop could be waiting for another invocation.
+	default:
+		return m.Effect(inst) == spirv.Acts
+	}
 }
 
 // isEssentialBranch tells whether b's terminator is needed whatever becomes of the constructs.
@@ -92,17 +121,18 @@ func isEssentialBranch(b *ir.Block) bool {
 }
 
 func (s *sweeper) mark(inst *ir.Inst) {
-	if s.live.Add(inst) {
+	if s.passed.Has(inst) {
 		s.work = append(s.work, inst)
+	}
+	if s.live.Add(inst) {
+		inst.UseCount = 0
 	}
 }
 
 func (s *sweeper) propagate(inst *ir.Inst) {
 	for _, arg := range inst.Args() {
-		if arg.Block != nil && arg.Op != spirv.OpFunction && arg.Op != spirv.OpFunctionParameter {
-			arg.UseCount = max(arg.UseCount+1, arg.UseCount)
-			s.mark(arg)
-		}
+		s.mark(arg)
+		arg.UseCount = max(arg.UseCount+1, arg.UseCount)
 	}
 	b := inst.Block
 	if inst != b.Last {
