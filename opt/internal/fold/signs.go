@@ -56,8 +56,7 @@ func signsOf(inst *ir.Inst) signs {
 		some |= lone
 	}
 	var previous *ir.Inst
-	for i := range inst.NumArgs() {
-		arg := inst.Arg(i)
+	for _, arg := range inst.Args() {
 		own := signsByOp[min(arg.Op, spirv.OpCopyLogical)] // Any newer one passes for a composite, as a replicated constant is.
 		if arg == previous {
 			own |= twins

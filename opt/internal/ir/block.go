@@ -220,7 +220,7 @@ func (f *Function) Locals() iter.Seq[*Inst] {
 // NewBlock adds an empty block.
 func (f *Function) NewBlock() *Block {
 	b := f.Module.blocks.New(Block{Fn: f})
-	f.Blocks, f.analyzed = appendDoubling(f.Blocks, b), false
+	f.Blocks, f.analyzed = f.Module.edges.Append(f.Blocks, b), false
 	return b
 }
 

@@ -218,6 +218,9 @@ func (d *decoder) operands(inst *Inst, info *spirv.Instruction, words []uint32) 
 	case info.LiteralTail:
 		inst.ShareLits(words[ids:])
 		return d.setArgs(inst, words[:ids])
+	case inst.Op == spirv.OpConstant:
+		inst.ShareLits(words)
+		return nil
 	case inst.Op.IsExtInst():
 		return d.extInstOperands(inst, words)
 	}

@@ -97,12 +97,12 @@ func (d *decoder) placeBetweenBlocks(inst *Inst) error {
 	switch {
 	case inst.Op == spirv.OpFunctionParameter && len(f.Blocks) == 0:
 		inst.Block = &f.head
-		f.Params = append(f.Params, inst)
+		f.Params = d.m.args.Append(f.Params, inst)
 	case inst.Op == spirv.OpLabel:
 		d.block, d.label = d.blockOf(inst), inst
 		d.block.Fn, d.block.Notes, d.block.Order = f, inst.Notes, len(f.Blocks)
 		inst.Notes, inst.Flags = nil, 0
-		f.Blocks = appendDoubling(f.Blocks, d.block)
+		f.Blocks = d.m.edges.Append(f.Blocks, d.block)
 		for _, early := range d.early {
 			d.block.Append(early)
 		}

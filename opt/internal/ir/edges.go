@@ -55,12 +55,7 @@ func (m *Module) appendArg(phi, arg *Inst) {
 	phi.SetArg(phi.NumArgs()-1, arg)
 }
 
-func (b *Block) growPreds(pred *Block) {
-	if len(b.Preds) == cap(b.Preds) {
-		b.Preds = append(pred.Fn.Module.edges.Make(max(2, 2*len(b.Preds)))[:0], b.Preds...)
-	}
-	b.Preds = append(b.Preds, pred)
-}
+func (b *Block) growPreds(pred *Block) { b.Preds = pred.Fn.Module.edges.Append(b.Preds, pred) }
 
 func (b *Block) removePred(i int) {
 	last := len(b.Preds) - 1
@@ -277,7 +272,7 @@ func (f *Function) Adopt(blocks []*Block) {
 	for _, b := range blocks {
 		b.Fn = f
 	}
-	f.Blocks, f.analyzed = appendDoubling(f.Blocks, blocks...), false
+	f.Blocks, f.analyzed = f.Module.edges.Append(f.Blocks, blocks...), false
 }
 
 func (b *Block) drop() {

@@ -81,7 +81,7 @@ type EntryPoint struct {
 func (e *EntryPoint) Function() *Function { return e.Def.Block.Fn }
 
 func (m *Module) reset() {
-	m.contents = contents{Globals: m.Globals[:0]}
+	m.contents = contents{Globals: m.Globals[:0], Functions: m.Functions[:0]}
 	m.insts.Reset()
 	m.blocks.Reset()
 	m.functions.Reset()

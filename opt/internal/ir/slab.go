@@ -36,8 +36,18 @@ func (s *Slab[T]) New(value T) *T {
 // Copy returns a copy of values.
 func (s *Slab[T]) Copy(values []T) []T {
 	made := s.Make(len(values))
-	copy(made, values)
+	for i, value := range values { //nolint:staticcheck // For so few, the call that copy makes costs more.
+		made[i] = value
+	}
 	return made
+}
+
+// Append is append for a list that lives in the slab, or may move there.
+func (s *Slab[T]) Append(list []T, values ...T) []T {
+	if n := len(list) + len(values); n > cap(list) {
+		list = append(s.Make(2 * n)[:0], list...)
+	}
+	return append(list, values...)
 }
 
 // Reset takes back everything that was handed out.
@@ -62,9 +72,9 @@ func Zeroed[T any](scratch []T, n int) []T {
 }
 
 // appendDoubling is append for a list that may get long, and whose length is not known beforehand.
-func appendDoubling[T any](list []T, values ...T) []T {
-	if n := len(list) + len(values); n > cap(list) {
-		list = append(make([]T, 0, 2*n), list...)
+func appendDoubling[T any](list []T, value T) []T {
+	if len(list) == cap(list) {
+		list = append(make([]T, 0, 2*len(list)+2), list...)
 	}
-	return append(list, values...)
+	return append(list, value)
 }

@@ -138,6 +138,9 @@ func (k Kind) IsID() bool { return kinds[k].Category == CategoryID }
 // Enumerant returns the enumerant of k with the given value, or nil.
 func (k Kind) Enumerant(value uint32) *Enumerant {
 	list := kinds[k].Enumerants
+	if int(value) < len(list) && list[value].Value == value { // Those of the core mostly count up from zero.
+		return &list[value]
+	}
 	// By index, since slices.BinarySearchFunc would copy each entry that it compares.
 	if i := sort.Search(len(list), func(i int) bool { return list[i].Value >= value }); i < len(list) && list[i].Value == value {
 		return &list[i]
