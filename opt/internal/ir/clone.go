@@ -1,18 +1,23 @@
 package ir
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/spvd/spvd/opt/internal/spirv"
+)
 
 // Cloner copies runs of blocks. Its zero value is ready, and Reset readies it for the next copy.
 type Cloner struct {
-	values Table[*Inst]
+	values Tags[*Inst]
+	early  []*Inst // Copies that may name a value before its definition.
 	blocks []*Block
 }
 
-// Reset forgets all values.
-func (c *Cloner) Reset() { c.values.Reset() }
+// Reset forgets all values. Those of the next copy last as a set of Marks does.
+func (c *Cloner) Reset(m *Module) { c.values.Reset(m, 0) }
 
 // Map makes the copy use with in place of old.
-func (c *Cloner) Map(old, with *Inst) { c.values.Set(old, with) }
+func (c *Cloner) Map(old, with *Inst) { *c.values.At(old) = with }
 
 // Value returns what stands for old in the copy.
 func (c *Cloner) Value(old *Inst) *Inst {
@@ -27,7 +32,7 @@ func (c *Cloner) Value(old *Inst) *Inst {
 // undefined phi operands; edges into it are not copied.
 func (c *Cloner) Clone(f *Function, blocks []*Block) []*Block {
 	m := f.Module
-	c.blocks = c.blocks[:0]
+	c.blocks, c.early = c.blocks[:0], c.early[:0]
 	for range blocks {
 		c.blocks = append(c.blocks, f.NewBlock())
 	}
@@ -45,18 +50,18 @@ func (c *Cloner) Clone(f *Function, blocks []*Block) []*Block {
 		b.Dead, b.InContinue, b.Loop = old.Dead, old.InContinue, copyOf(old.Loop)
 		for inst := range old.All() {
 			b.Append(m.Copy(inst))
-			c.Map(inst, b.Last)
+			if c.Map(inst, b.Last); inst.Op == spirv.OpPhi || inst.Has(Debug) {
+				c.early = append(c.early, b.Last)
+			} else {
+				c.mapArgs(b.Last)
+			}
 		}
+	}
+	for _, inst := range c.early {
+		c.mapArgs(inst)
 	}
 	for i, old := range blocks {
 		b := c.blocks[i]
-		for inst := range b.All() {
-			for j, arg := range inst.storedArgs() {
-				if arg.Block != nil {
-					inst.storedArgs()[j] = c.Value(arg)
-				}
-			}
-		}
 		b.Preds = mapBlocks(m.edges.Copy(old.Preds), copyOf)
 		b.Succs = mapBlocks(m.edges.Copy(old.Succs), copyOf)
 		for j, pred := range slices.Backward(old.Preds) {
@@ -73,6 +78,12 @@ func (c *Cloner) Clone(f *Function, blocks []*Block) []*Block {
 		}
 	}
 	return c.blocks
+}
+
+func (c *Cloner) mapArgs(inst *Inst) {
+	for i, arg := range inst.storedArgs() {
+		inst.SetArg(i, c.Value(arg))
+	}
 }
 
 func mapBlocks(blocks []*Block, to func(*Block) *Block) []*Block {

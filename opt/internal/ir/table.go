@@ -2,25 +2,6 @@ package ir
 
 import "slices"
 
-// Marks is a set of instructions that costs no memory: each instruction remembers the last set
-// that it was added to. So a set lasts only until the next is made, by Verify and Encode too.
-type Marks uint32
-
-// NewMarks returns an empty set, and ends the one before.
-func (m *Module) NewMarks() Marks {
-	m.lastMarks++
-	return m.lastMarks
-}
-
-// Has tells whether inst is in the set.
-func (s Marks) Has(inst *Inst) bool { return inst.mark == s }
-
-// Add puts inst in the set, and tells whether it is new there.
-func (s Marks) Add(inst *Inst) (added bool) {
-	added, inst.mark = inst.mark != s, s
-	return added
-}
-
 // Table maps instructions to values, by id. Its zero value is empty. It has pages only for the ranges
 // of ids in use, so a pass can use one for each function of a large module, and for a few values.
 type Table[T any] struct {
@@ -51,14 +32,12 @@ func (t *Table[T]) Get(inst *Inst) (value T) {
 func (t *Table[T]) Set(inst *Inst, value T) { *t.At(inst) = value }
 
 // At returns the place of the value for inst.
-func (t *Table[T]) At(inst *Inst) *T { return t.at(inst.ID) }
-
-func (t *Table[T]) at(id uint32) *T {
-	i := id / pageSize
+func (t *Table[T]) At(inst *Inst) *T {
+	i := inst.ID / pageSize
 	if int(i) >= len(t.pages) || t.pages[i] == nil {
 		t.addPage(i)
 	}
-	return &t.pages[i][id%pageSize]
+	return &t.pages[i][inst.ID%pageSize]
 }
 
 func (t *Table[T]) addPage(i uint32) {
@@ -117,24 +96,27 @@ func (t *ValueTable) Slot(inst *Inst, context uint32) **Inst {
 // LocalValues is a ValueTable for the instructions of a function. Most values have one user, so
 // each operand keeps the first instruction of which it is the newest operand, and that needs no hash.
 type LocalValues struct {
-	first  Table[*Inst]
+	first  Tags[*Inst]
 	others ValueTable
 }
 
 // Reset empties the table, and makes room for about n instructions.
-func (t *LocalValues) Reset(n int) {
-	t.first.Reset()
+func (t *LocalValues) Reset(m *Module, n int) {
+	t.first.Reset(m, n)
 	t.others.Reset(min(n/2, 1<<13))
 }
 
 // Slot is ValueTable.Slot.
 func (t *LocalValues) Slot(inst *Inst, context uint32) **Inst {
 	if context == 0 && inst.numArgs > 0 {
-		var newest uint32
-		for _, arg := range inst.Args() {
-			newest = max(newest, arg.ID)
+		args := inst.Args()
+		newest := args[0]
+		for _, arg := range args[1:] {
+			if arg.ID > newest.ID {
+				newest = arg
+			}
 		}
-		if slot := t.first.at(newest); *slot == nil || sameValue(*slot, inst) {
+		if slot := t.first.At(newest); *slot == nil || sameValue(*slot, inst) {
 			return slot
 		}
 	}

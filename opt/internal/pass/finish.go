@@ -47,6 +47,7 @@ type handleMover struct {
 	m         *ir.Module
 	copies    ir.Table[*ir.Inst] // The latest of each handle.
 	originals []*ir.Inst
+	uses      ir.Tags[int32]
 }
 
 // makesHandle tells whether inst gives an image or sampler that only its own block may use.
@@ -82,20 +83,21 @@ func (h *handleMover) dropUnusedHandles(f *ir.Function) {
 	if len(h.originals) == 0 {
 		return
 	}
-	uses := map[*ir.Inst]int{}
+	uses := &h.uses
+	uses.Reset(h.m, len(h.originals))
 	for inst := range f.All() {
 		for _, arg := range inst.Args() {
 			if makesHandle(arg) {
-				uses[arg]++
+				*uses.At(arg)++
 			}
 		}
 	}
 	for i := 0; i < len(h.originals); i++ {
-		if handle := h.originals[i]; uses[handle] == 0 && !handle.Removed() {
+		if handle := h.originals[i]; uses.Get(handle) == 0 && !handle.Removed() {
 			handle.Remove()
 			for _, arg := range handle.Args() {
 				if makesHandle(arg) {
-					uses[arg]--
+					*uses.At(arg)--
 					h.originals = append(h.originals, arg)
 				}
 			}

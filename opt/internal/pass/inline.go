@@ -229,7 +229,7 @@ func (in *inliner) expand(call *ir.Inst) (resume *ir.Inst) {
 func (in *inliner) takeBody(call *ir.Inst) []*ir.Block {
 	callee, caller := call.Callee(), call.Block.Fn
 	move := !in.calleeOf(call).finished
-	in.cloner.Reset()
+	in.cloner.Reset(in.M)
 	for i, param := range callee.Params {
 		arg := call.Arg(1 + i)
 		if param.Has(ir.NonUniform) && !arg.Has(ir.NonUniform) {

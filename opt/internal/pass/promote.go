@@ -21,9 +21,9 @@ type promoter struct {
 	policy    *Policy
 	reach     reach
 	links     ir.Slab[link]
-	pointers  *link // The promoted variables and their chains, which go last since accesses look through them.
+	uses      []*ir.Inst // Of the variables and their chains, in the order of the dominator tree.
 	locals    []local
-	localOf   ir.Table[*local]
+	localOf   ir.Tags[*local]
 	frontiers frontiers
 	placed    ir.Slab[placedPhi]
 	phis      []phiList   // By block order.
@@ -98,16 +98,21 @@ func promoteIf(c *Context, f *ir.Function, policy *Policy, r reach, wanted func(
 	if len(p.locals) == 0 {
 		return
 	}
-	p.localOf.Reset()
+	p.localOf.Reset(c.M, len(p.locals))
 	p.links.Reset()
 	for i := range p.locals {
-		p.localOf.Set(p.locals[i].variable, &p.locals[i])
+		*p.localOf.At(p.locals[i].variable) = &p.locals[i]
 	}
 	exposeCopies(c, f)
-	for inst := range f.All() {
-		for _, arg := range inst.Args() {
-			if arg.IsLocal() || arg.Op.IsAccessChain() && arg.PointsIntoFunction() {
-				p.noteUse(inst, arg)
+	p.uses = ir.Emptied(p.uses, f.Size())
+	for _, b := range f.DomOrder {
+		for inst := range b.All() {
+			for _, arg := range inst.Args() {
+				if l := p.localOf.Get(arg); l != nil {
+					p.noteUse(l, inst, arg)
+				} else if arg.Op.IsAccessChain() {
+					p.noteUse(p.localOf.Get(arg.Root()), inst, arg)
+				}
 			}
 		}
 	}
@@ -116,10 +121,11 @@ func promoteIf(c *Context, f *ir.Function, policy *Policy, r reach, wanted func(
 	}
 }
 
-func (p *promoter) noteUse(inst, pointer *ir.Inst) {
-	l := p.localOf.Get(pointer.Root())
+func (p *promoter) noteUse(l *local, inst, pointer *ir.Inst) {
+	if l == nil || l.blocked {
+		return
+	}
 	switch {
-	case l == nil || l.blocked:
 	case inst.Op.IsAccessChain():
 		l.blocked = p.reach != anyVariable || inst.Root() != l.variable || !inst.HasPromotableIndexes()
 	case isPlainAccess(inst, pointer):
@@ -135,7 +141,12 @@ func (p *promoter) noteUse(inst, pointer *ir.Inst) {
 		}
 		l.home = ir.CommonDominator(l.home, inst.Block)
 	default:
-		l.blocked = !inst.IsDebug(spirv.DebugDeclare) && !inst.IsDebug(spirv.DebugValue)
+		if l.blocked = !inst.IsDebug(spirv.DebugDeclare) && !inst.IsDebug(spirv.DebugValue); l.blocked || inst.Arg(debugValue) != pointer {
+			return
+		}
+	}
+	if last := len(p.uses) - 1; last < 0 || p.uses[last] != inst {
+		p.uses = append(p.uses, inst)
 	}
 }
 
@@ -153,7 +164,7 @@ func (p *promoter) placePhis(f *ir.Function, allow func() bool) (found bool) {
 		}
 		typ := l.variable.Pointee()
 		if l.blocked || len(joins) > 0 && !p.policy.MergeHandles && !p.M.MayMerge(typ) || !p.affords(joins, typ) || !allow() {
-			p.localOf.Set(l.variable, nil)
+			*p.localOf.At(l.variable) = nil
 			continue
 		}
 		found, l.value = true, optionalArg(l.variable, 0)
@@ -200,7 +211,8 @@ func (p *promoter) joinsOf(f *ir.Function, l *local) []*ir.Block {
 
 func (p *promoter) rename(f *ir.Function) {
 	p.changes.Reset()
-	p.undo, p.pointers, p.filledBy = nil, nil, ir.Zeroed(p.filledBy, len(f.Blocks))
+	uses := p.uses
+	p.undo, p.filledBy = nil, ir.Zeroed(p.filledBy, len(f.Blocks))
 	for _, b := range f.DomOrder {
 		for ; p.undo != nil && !p.undo.block.Dominates(b); p.undo = p.undo.prev {
 			p.undo.local.value = p.undo.old
@@ -210,8 +222,8 @@ func (p *promoter) rename(f *ir.Function) {
 				p.assign(placed.local, placed.phi, at)
 			}
 		}
-		for inst := range b.All() {
-			p.renameIn(inst)
+		for ; len(uses) > 0 && uses[0].Block == b; uses = uses[1:] {
+			p.renameIn(uses[0])
 		}
 		for _, s := range b.Succs {
 			if placed := p.phis[s.Order].first; placed != nil && p.filledBy[s.Order] != b {
@@ -222,25 +234,17 @@ func (p *promoter) rename(f *ir.Function) {
 			}
 		}
 	}
-	for l := p.pointers; l != nil; l = l.next {
-		l.inst.Remove()
+	for i := range p.locals {
+		if v := p.locals[i].variable; p.localOf.Get(v) != nil {
+			v.Remove()
+		}
 	}
 }
 
 func (p *promoter) renameIn(inst *ir.Inst) {
-	var pointer *ir.Inst
-	switch inst.Op {
-	case spirv.OpLoad, spirv.OpStore:
-		pointer = inst.Arg(0)
-	case spirv.OpVariable, spirv.OpAccessChain, spirv.OpInBoundsAccessChain:
-		pointer = inst
-	case spirv.OpExtInst:
-		if !inst.IsDebug(spirv.DebugDeclare) && !inst.IsDebug(spirv.DebugValue) {
-			return
-		}
+	pointer := inst.Arg(0)
+	if inst.Op == spirv.OpExtInst {
 		pointer = inst.Arg(debugValue)
-	default:
-		return
 	}
 	l := p.localOf.Get(pointer.Root())
 	if l == nil {
@@ -261,7 +265,7 @@ func (p *promoter) renameIn(inst *ir.Inst) {
 		}
 		inst.Remove()
 	default:
-		p.pointers = p.links.New(link{inst, p.pointers})
+		inst.Remove() // A chain. Its users can still look through it.
 	}
 }
 

@@ -153,7 +153,7 @@ func (l *loop) unroll(turns int, cloner *ir.Cloner) {
 	first, entry := header, header.Preds[1-l.back]
 	var last *ir.Block
 	for range turns {
-		cloner.Reset()
+		cloner.Reset(m)
 		copies := cloner.Clone(header.Fn, l.blocks)
 		for i, phi := range l.phis {
 			m.Substitute(cloner.Value(phi), values[i])
