@@ -103,7 +103,7 @@ type LocalValues struct {
 // Reset empties the table, and makes room for about n instructions.
 func (t *LocalValues) Reset(m *Module, n int) {
 	t.first.Reset(m, n)
-	t.others.Reset(min(n/2, 1<<13))
+	t.others.Reset(min(n/3, 1<<13))
 }
 
 // Slot is ValueTable.Slot.

@@ -50,6 +50,9 @@ func (u *userLists) findAggregates(f *ir.Function) {
 
 // hasMovableDecorations tells whether all decorations of a local variable hold for its parts and its value too.
 func hasMovableDecorations(v *ir.Inst) bool {
+	if !v.Has(ir.Decorated) {
+		return true
+	}
 	for n := range v.Notes.All() {
 		if !n.IsName() && !slices.Contains(movableDecorations, n.Lits[0]) {
 			return false

@@ -72,7 +72,7 @@ func simplify(c *Context, f *ir.Function, j jobs, rules fold.Options, policy *Po
 		j &^= jobsByName[name]
 	}
 	s.Context, s.jobs = c, j
-	s.values.Reset(c.M, f.Size()*2/3)
+	s.values.Reset(c.M, f.Size())
 	s.facts.Reset()
 	s.memory.begin(c.M, f)
 	for _, b := range f.DomOrder {
