@@ -63,12 +63,11 @@ func Emptied[T any](scratch []T, n int) []T {
 }
 
 // Zeroed returns n zero values, in the memory of scratch if that is large enough.
+// It clears new memory too: a page that is read before it is written faults twice.
 func Zeroed[T any](scratch []T, n int) []T {
-	if n > cap(scratch) {
-		return Emptied(scratch, n)[:n]
-	}
-	clear(scratch[:n])
-	return scratch[:n]
+	zeros := Emptied(scratch, n)[:n]
+	clear(zeros)
+	return zeros
 }
 
 // appendDoubling is append for a list that may get long, and whose length is not known beforehand.

@@ -46,10 +46,10 @@ func (t *Table[T]) addPage(i uint32) {
 	}
 	if last := len(t.spare) - 1; last >= 0 {
 		t.pages[i], t.spare = t.spare[last], t.spare[:last]
-		clear(t.pages[i][:])
 	} else {
 		t.pages[i] = new([pageSize]T)
 	}
+	clear(t.pages[i][:]) // A new one too, as in Zeroed.
 	t.used = append(t.used, i)
 }
 

@@ -157,7 +157,9 @@ func (s *simplifier) reuse(inst *ir.Inst) (again bool) {
 	case effect == spirv.Acts:
 		s.memory.act(inst)
 	case inst.Op == spirv.OpPhi:
-		s.number(inst, uint32(inst.Block.Order))
+		if inst.Prev() != nil || inst.Next().Op == spirv.OpPhi { // Only one of its own block can equal it.
+			s.number(inst, uint32(inst.Block.Order))
+		}
 	case effect == spirv.ReadsImage:
 		s.memory.read(buffers)
 		s.number(inst, s.memory.lastWrite(buffers, nil).id)
