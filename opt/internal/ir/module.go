@@ -65,6 +65,7 @@ type workspace struct {
 	path      []searchStep
 	pending   []*Block
 	unpruned  []*Block
+	keptNotes []Note
 	decoder   decoder
 	encoder   encoder
 }

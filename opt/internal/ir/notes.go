@@ -118,15 +118,15 @@ func flagsOf(n *Note) Flags {
 }
 
 // EditNotes gives inst the notes that edit keeps. edit gets a copy of each, which it
-// may change. Volatile and Coherent stay set in the flags: that only costs optimizations.
+// may change, and must not call EditNotes. Volatile and Coherent stay set in the flags: that only costs optimizations.
 func (m *Module) EditNotes(inst *Inst, edit func(*Note) (keep bool)) {
-	var kept []Note
+	kept := m.keptNotes[:0]
 	for n := range inst.Notes.All() {
 		if kept = append(kept, *n); !edit(&kept[len(kept)-1]) {
 			kept = kept[:len(kept)-1]
 		}
 	}
-	inst.Notes = nil
+	m.keptNotes, inst.Notes = kept, nil
 	inst.Flags &^= Decorated
 	for i := range kept {
 		m.AddNote(inst, kept[len(kept)-1-i])

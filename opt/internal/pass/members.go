@@ -238,7 +238,10 @@ func (d *memberDropper) shrinkStruct(t *ir.Inst, places []uint32) {
 		if !n.OnMember() {
 			return true
 		}
-		n.Lits = slices.Concat([]uint32{d.place(t, n.Lits[0])}, n.Body())
-		return n.Lits[0] != dropped
+		place := d.place(t, n.Lits[0])
+		if place != dropped {
+			n.Lits = slices.Concat([]uint32{place}, n.Body())
+		}
+		return place != dropped
 	})
 }

@@ -12,9 +12,15 @@ import (
 // arguments. Both the temporaries and the callee's own copy can then be promoted.
 var PassByValue = OnModule("pass-by-value", passByValue)
 
+// argumentUsers has the users of local variables, and the calls of each function.
+type argumentUsers struct{ userLists }
+
 func passByValue(c *Context) {
-	graph := findCallGraph(c)
-	var users userLists
+	if len(c.M.Functions) < 2 {
+		return
+	}
+	graph, users := findCallGraph(c), &Scratch[argumentUsers](c).userLists
+	users.reset()
 	for _, f := range c.M.Functions {
 		for inst := range f.All() {
 			for _, arg := range inst.Args() {
@@ -30,7 +36,7 @@ func passByValue(c *Context) {
 		}
 		calls := slices.Collect(users.of(n.fn.Def))
 		for i, param := range n.fn.Params {
-			readsBack := func(call *ir.Inst) bool { return !isTemporaryOf(call, call.Arg(1+i), &users) }
+			readsBack := func(call *ir.Inst) bool { return !isTemporaryOf(call, call.Arg(1+i), users) }
 			if param.PointsIntoFunction() && !param.Has(ir.Decorated) && c.M.MayMerge(param.Pointee()) && !param.Pointee().IsPointer() &&
 				!slices.ContainsFunc(calls, readsBack) && c.Change("pass-by-value") {
 				passValue(n.fn, calls, i)
