@@ -68,7 +68,7 @@ type Context struct {
 	Tallies     []Tally
 	Rewrites    int
 	LastRewrite Rewrite
-	HadChoice   bool // Whether Policy.KeepCalls has borne on anything, so that the other setting is worth a try.
+	TryInlining bool // Whether Policy.KeepCalls has left calls without which the module may be smaller.
 
 	ctx        context.Context
 	current    *Pass

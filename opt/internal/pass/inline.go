@@ -117,7 +117,6 @@ func (in *inliner) finish(n *callNode) {
 func (in *inliner) wants(call *ir.Inst) bool {
 	n := in.calleeOf(call)
 	callee, b := n.fn, call.Block
-	in.HadChoice = in.HadChoice || n.calls > 1 || n.external
 	if !in.mayInline(n) || callee == b.Fn || !n.finished && !in.moves(n) || losesQualifiers(call) && (!in.policy.ForceInline || !isRawCall(call)) {
 		return false
 	}
@@ -140,17 +139,6 @@ func (in *inliner) wants(call *ir.Inst) bool {
 		in.growthLeft -= callee.Size()
 	}
 	return in.Change("inline-call")
-}
-
-// isSmallerInline estimates whether copies of a function take less room than it and its calls.
-func isSmallerInline(n *callNode) bool {
-	frame := 4 + len(n.fn.Params) // OpFunction and its end, a label, a return.
-	body, saved := n.fn.Size()-frame, n.calls*(1+len(n.fn.Params)/2)
-	if !n.external {
-		const nameAndType = 3
-		saved += body + frame + nameAndType
-	}
-	return body*n.calls <= saved
 }
 
 // losesQualifiers tells whether a parameter is Volatile or Coherent where its argument is not.

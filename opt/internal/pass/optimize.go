@@ -27,6 +27,7 @@ func Optimize(s *Schedule) *Pass {
 			}
 		}
 		c.Run(&s.Policy, s.End...)
+		c.TryInlining = c.TryInlining || s.KeepCalls && mayShrinkInlined(c)
 	}}
 }
 

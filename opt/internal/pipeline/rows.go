@@ -57,8 +57,8 @@ func (r row) flag() flag {
 	return flag{r.usage, r.help, func(p *Plan, flag, _ string) error { return p.run(flag, r.duty, r.pass) }}
 }
 
-// Optimize is -O, and Shrink has the ways to -Os. No estimate of what
-// inlining saves is as good as trying, so -Os runs each and keeps the best.
+// Optimize is -O, and Shrink has the ways to -Os. No estimate of what inlining saves
+// is as good as trying, so unless the second is hopeless, -Os runs both and keeps the better.
 var (
 	Optimize = schedule(pass.Policy{})
 	Shrink   = []*pass.Pass{schedule(pass.Policy{Small: true, KeepCalls: true}), schedule(pass.Policy{Small: true})}

@@ -123,7 +123,7 @@ func (p *Plan) smallest(ctx context.Context, c *pass.Context, module []byte) (be
 		if best == nil || len(result.Module) < len(best.Module) {
 			best = result
 		}
-		if !c.HadChoice {
+		if !c.TryInlining {
 			break
 		}
 	}
@@ -154,7 +154,11 @@ func (p *Plan) attempt(ctx context.Context, c *pass.Context, module []byte, way 
 		return nil, err
 	}
 	c.M.Raw = p.raw
-	if err := c.M.Verify(); err != nil {
+	if way > 0 { // The first has verified the input.
+		for _, f := range c.M.Functions {
+			f.Analyze()
+		}
+	} else if err := c.M.Verify(); err != nil {
 		return nil, err
 	}
 	if len(p.steps) == 0 {
