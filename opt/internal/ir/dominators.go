@@ -28,7 +28,7 @@ func (f *Function) findDominators() {
 		f.Blocks[i].Idom.leave += f.Blocks[i].leave
 	}
 	// A block's leave is the next free place in its range, until its children have taken theirs.
-	f.DomOrder = f.Module.edges.Append(f.DomOrder[:0], f.Blocks...)
+	f.DomOrder = f.Module.edges.Append(f.DomOrder[:0], f.Blocks...) // For its length.
 	for _, b := range f.Blocks {
 		b.enter = 0
 		if b.Idom != nil {

@@ -118,7 +118,8 @@ func flagsOf(n *Note) Flags {
 }
 
 // EditNotes gives inst the notes that edit keeps. edit gets a copy of each, which it
-// may change, and must not call EditNotes. Volatile and Coherent stay set in the flags: that only costs optimizations.
+// may change, and must not call EditNotes.
+// Volatile and Coherent stay set in the flags: that only costs optimizations.
 func (m *Module) EditNotes(inst *Inst, edit func(*Note) (keep bool)) {
 	kept := m.keptNotes[:0]
 	for n := range inst.Notes.All() {

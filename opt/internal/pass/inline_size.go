@@ -2,8 +2,10 @@ package pass
 
 import (
 	"math"
+	"slices"
 
 	"github.com/spvd/spvd/opt/internal/ir"
+	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
 // This file estimates what inlining does to the size of a module.
@@ -22,8 +24,8 @@ func isSmallerInline(n *callNode) bool {
 	return body*n.calls <= saved
 }
 
-// mayShrinkInlined tells whether an optimized module has calls, and would grow so little without them that
-// folding the copies might win it back. In real shaders that wins at most a few hundred instructions.
+// mayShrinkInlined tells whether an optimized module may be smaller without the calls that it has: if the copies
+// would add little enough for folding to win it back, or a branch may fall away in all of them.
 func mayShrinkInlined(c *Context) bool {
 	g := findCallGraph(c)
 	copies := make(map[*callNode]int) // The size of one, with its own calls inlined.
@@ -38,5 +40,31 @@ func mayShrinkInlined(c *Context) bool {
 			after += size
 		}
 	}
-	return calls > 0 && after <= before+before/4+500
+	return calls > 0 && (after <= before+before/4+500 || branchesOnConstants(c.M, g))
+}
+
+// branchesOnConstants tells whether any branch tests only parameters for which all calls pass constants.
+func branchesOnConstants(m *ir.Module, g *callGraph) bool {
+	varying := m.NewMarks()
+	varies := func(value *ir.Inst) bool {
+		return !value.IsConstant() && (value.Op != spirv.OpFunctionParameter || varying.Has(value))
+	}
+	for _, n := range slices.Backward(g.calleesFirst) {
+		for _, b := range n.fn.Blocks {
+			if len(b.Succs) < 2 {
+				continue
+			}
+			if test := b.Last.Arg(0); test.Block != nil && !varying.Has(test) && !slices.ContainsFunc(test.Args(), varies) {
+				return true
+			}
+		}
+		for call := range n.fn.AllOf(ir.Calls) {
+			for i, param := range call.Callee().Params {
+				if varies(call.Arg(1 + i)) {
+					varying.Add(param)
+				}
+			}
+		}
+	}
+	return false
 }

@@ -21,7 +21,7 @@ type promoter struct {
 	policy    *Policy
 	reach     reach
 	links     ir.Slab[link]
-	uses      []*ir.Inst // Of the variables and their chains, in the order of the dominator tree.
+	uses      []*ir.Inst // Of the variables and their chains, each once, in the order of the dominator tree.
 	locals    []local
 	localOf   ir.Tags[*local]
 	frontiers frontiers

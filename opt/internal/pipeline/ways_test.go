@@ -5,16 +5,17 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/spvd/spvd/opt/asm"
 	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/pass"
 )
 
-// callsWithZero returns a module that calls a function so often with zero, which that squares so many times and stores.
-func callsWithZero(t *testing.T, calls, squares int) []byte {
+// calls returns a module whose main calls a function so many times with the argument. Unless the tested
+// value is zero, that squares its parameter, %x0, a hundred times and stores it.
+func calls(t *testing.T, times int, argument, tested string) []byte {
+	const squares = 100
 	var main, body strings.Builder
-	for i := range calls {
-		fmt.Fprintf(&main, "%%call%d = OpFunctionCall %%void %%square %%zero\n", i)
+	for i := range times {
+		fmt.Fprintf(&main, "%%call%d = OpFunctionCall %%void %%square %s\n", i, argument)
 	}
 	for i := range squares {
 		fmt.Fprintf(&body, "%%x%d = OpIMul %%uint %%x%d %%x%[2]d\n", i+1, i)
@@ -22,49 +23,61 @@ func callsWithZero(t *testing.T, calls, squares int) []byte {
 	return assemble(t, fmt.Sprintf(`
 		OpCapability Shader
 		OpMemoryModel Logical GLSL450
-		OpEntryPoint Vertex %%main "main" %%out
+		OpEntryPoint Vertex %%main "main" %%in %%out
+		OpDecorate %%in Location 0
 		OpDecorate %%out Location 0
 		%%void = OpTypeVoid
+		%%bool = OpTypeBool
 		%%uint = OpTypeInt 32 0
 		%%zero = OpConstant %%uint 0
 		%%pointer = OpTypePointer Output %%uint
 		%%out = OpVariable %%pointer Output
+		%%input = OpTypePointer Input %%uint
+		%%in = OpVariable %%input Input
 		%%action = OpTypeFunction %%void
 		%%consumer = OpTypeFunction %%void %%uint
 		%%main = OpFunction %%void None %%action
 		%%start = OpLabel
+		%%unknown = OpLoad %%uint %%in
 		%s
 		OpReturn
 		OpFunctionEnd
 		%%square = OpFunction %%void None %%consumer
 		%%x0 = OpFunctionParameter %%uint
 		%%body = OpLabel
+		%%loaded = OpLoad %%uint %%in
+		%%condition = OpINotEqual %%bool %s %%zero
+		OpSelectionMerge %%end None
+		OpBranchConditional %%condition %%then %%end
+		%%then = OpLabel
 		%s
 		OpStore %%out %%x%d
+		OpBranch %%end
+		%%end = OpLabel
 		OpReturn
-		OpFunctionEnd`, &main, &body, squares))
+		OpFunctionEnd`, &main, tested, &body, squares))
 }
 
 func TestShrinkingTriesFullInliningOnlyWhereItMayWin(t *testing.T) {
 	for _, test := range []struct {
-		name           string
-		calls, squares int
-		want           bool
+		name   string
+		module []byte
+		tried  bool
+		wins   bool
 	}{
-		{"no call is left", 1, 100, false},
-		{"a few copies", 3, 100, true},
-		{"many copies", 30, 100, false},
+		{"no call is left", calls(t, 1, "%unknown", "%x0"), false, false},
+		{"a few copies", calls(t, 3, "%unknown", "%x0"), true, false},
+		{"a few copies that fold", calls(t, 3, "%zero", "%loaded"), true, true},
+		{"many copies", calls(t, 30, "%unknown", "%x0"), false, false},
+		{"many copies that never run", calls(t, 30, "%zero", "%x0"), true, true},
 	} {
 		c := &pass.Context{M: new(ir.Module)}
-		if _, err := parse(t, "-Os").attempt(t.Context(), c, callsWithZero(t, test.calls, test.squares), 0); err != nil || c.TryInlining != test.want {
-			t.Errorf("%s: got %v, %v", test.name, c.TryInlining, err)
+		kept, err := parse(t, "-Os").attempt(t.Context(), c, test.module, 0)
+		if err != nil {
+			t.Fatalf("%s: %v", test.name, err)
 		}
-	}
-}
-
-func TestShrinkingKeepsFullInliningWhereTheCopiesFold(t *testing.T) {
-	text, err := asm.Disassemble(run(t, callsWithZero(t, 3, 100), "-Os").Module, asm.Options{})
-	if err != nil || strings.Contains(string(text), "OpIMul") {
-		t.Errorf("got %v and\n%s", err, text)
+		if wins := len(run(t, test.module, "-Os").Module) < len(kept.Module); c.TryInlining != test.tried || wins != test.wins {
+			t.Errorf("%s: tried: %v, wins: %v", test.name, c.TryInlining, wins)
+		}
 	}
 }
