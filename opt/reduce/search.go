@@ -32,15 +32,15 @@ type span struct {
 type cursor struct {
 	started int    // How many reductions have been begun, over all rounds.
 	idle    int    // How many of those since the last success.
-	todo    []span // Of the current reduction, the next one last.
+	untried []span // Of the current reduction, the next one last.
 }
 
 func (c *cursor) reduction() reduction { return reductions[(c.started-1)%len(reductions)] }
 
 // pop returns the next span to try, unless a whole round has brought nothing.
 func (c *cursor) pop() (next span, ok bool) {
-	if n := len(c.todo); n > 0 {
-		next, c.todo = c.todo[n-1], c.todo[:n-1]
+	if n := len(c.untried); n > 0 {
+		next, c.untried = c.untried[n-1], c.untried[:n-1]
 		return next, true
 	}
 	if c.idle == len(reductions) {
@@ -53,7 +53,7 @@ func (c *cursor) pop() (next span, ok bool) {
 
 func (c *cursor) halve(s span, failedTest bool) {
 	if middle := (s.from + s.to) / 2; middle > s.from {
-		c.todo = append(slices.Clip(c.todo), span{from: s.from, to: middle}, span{middle, s.to, failedTest})
+		c.untried = append(slices.Clip(c.untried), span{from: s.from, to: middle}, span{middle, s.to, failedTest})
 	}
 }
 
