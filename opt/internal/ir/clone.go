@@ -17,7 +17,7 @@ type Cloner struct {
 func (c *Cloner) Reset(m *Module) { c.values.Reset(m, 0) }
 
 // Map makes the copy use with in place of old.
-func (c *Cloner) Map(old, with *Inst) { *c.values.At(old) = with }
+func (c *Cloner) Map(old, with *Inst) { c.values.Set(old, with) }
 
 // Value returns what stands for old in the copy.
 func (c *Cloner) Value(old *Inst) *Inst {

@@ -55,6 +55,9 @@ func (t *Tags[T]) Get(inst *Inst) (value T) {
 	return value
 }
 
+// Set sets the value for inst.
+func (t *Tags[T]) Set(inst *Inst, value T) { *t.At(inst) = value }
+
 // At returns the place of the value for inst, until the next call.
 func (t *Tags[T]) At(inst *Inst) *T {
 	if uint(inst.mark-t.first) >= uint(len(t.values)) {

@@ -101,27 +101,30 @@ func promoteIf(c *Context, f *ir.Function, policy *Policy, r reach, wanted func(
 	p.localOf.Reset(c.M, len(p.locals))
 	p.links.Reset()
 	for i := range p.locals {
-		*p.localOf.At(p.locals[i].variable) = &p.locals[i]
+		p.localOf.Set(p.locals[i].variable, &p.locals[i])
 	}
 	exposeCopies(c, f)
-	p.uses = ir.Emptied(p.uses, f.Size())
-	for _, b := range f.DomOrder {
-		for inst := range b.All() {
-			for _, arg := range inst.Args() {
-				if l := p.localOf.Get(arg); l != nil {
-					p.noteUse(l, inst, arg)
-				} else if arg.Op.IsAccessChain() {
-					p.noteUse(p.localOf.Get(arg.Root()), inst, arg)
-				}
-			}
-		}
-	}
+	p.findUses(f)
 	if p.placePhis(f, allow) {
 		p.rename(f)
 	}
 }
 
-func (p *promoter) noteUse(l *local, inst, pointer *ir.Inst) {
+func (p *promoter) findUses(f *ir.Function) {
+	p.uses = ir.Emptied(p.uses, f.Size())
+	for _, b := range f.DomOrder {
+		for inst := range b.All() {
+			for _, arg := range inst.Args() {
+				if arg.IsLocal() || arg.Op.IsAccessChain() {
+					p.noteUse(inst, arg)
+				}
+			}
+		}
+	}
+}
+
+func (p *promoter) noteUse(inst, pointer *ir.Inst) {
+	l := p.localOf.Get(pointer.Root())
 	if l == nil || l.blocked {
 		return
 	}
@@ -140,10 +143,11 @@ func (p *promoter) noteUse(l *local, inst, pointer *ir.Inst) {
 			l.blocked = pointer != l.variable && l.variable.Pointee().Members() > usualSplitLimits.copied && !p.policy.Exhaustive
 		}
 		l.home = ir.CommonDominator(l.home, inst.Block)
-	default:
-		if l.blocked = !inst.IsDebug(spirv.DebugDeclare) && !inst.IsDebug(spirv.DebugValue); l.blocked || inst.Arg(debugValue) != pointer {
-			return
-		}
+	case !inst.IsDebug(spirv.DebugDeclare) && !inst.IsDebug(spirv.DebugValue):
+		l.blocked = true
+		return
+	case inst.Arg(debugValue) != pointer:
+		return
 	}
 	if last := len(p.uses) - 1; last < 0 || p.uses[last] != inst {
 		p.uses = append(p.uses, inst)
@@ -164,7 +168,7 @@ func (p *promoter) placePhis(f *ir.Function, allow func() bool) (found bool) {
 		}
 		typ := l.variable.Pointee()
 		if l.blocked || len(joins) > 0 && !p.policy.MergeHandles && !p.M.MayMerge(typ) || !p.affords(joins, typ) || !allow() {
-			*p.localOf.At(l.variable) = nil
+			p.localOf.Set(l.variable, nil)
 			continue
 		}
 		found, l.value = true, optionalArg(l.variable, 0)
