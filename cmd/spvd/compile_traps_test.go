@@ -217,8 +217,10 @@ func TestOddIncludes(t *testing.T) {
 		"folder.vert": vertexShader(`#include "w.h"`), "inc/w.h": "#define V 3\n",
 		"line.vert": vertexShader(`#line 1 "sub/x"`, `#include "v.h"`), "v.h": "#define V 4\n",
 		"bare.vert": vertexShader(),
+		"both.vert": vertexShader("#if 0", `#include "sub/v.h"`, "#endif", `#include "sub\v.h"`),
 	}, func(f *forge, compiler string) {
 		f.same(compiler+"slash.vert", miss)
+		f.same(compiler+"both.vert", byWorker)
 		f.same(compiler+"line.vert", byWorker)
 		f.same(compiler+"-Iinc folder.vert", byWorker)
 		f.must(os.Mkdir(f.at("w.h"), 0o777))

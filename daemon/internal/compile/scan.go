@@ -39,7 +39,7 @@ type scan struct {
 	everywhere bool
 
 	folders  map[string]int // By spelling.
-	physical []files.Stamp  // By the folders' numbers.
+	physical []Stamped      // By the folders' numbers.
 	readings map[located]*reading
 	order    []*reading
 	contexts map[scanned]int // Indexes into Files.
@@ -53,10 +53,11 @@ type located struct {
 	name   string
 }
 
-// scanned is a file with the folders of its includers, on which glslang's search depends.
+// scanned is a file with the folders on which the search for its includes depends.
 type scanned struct {
-	located
-	above string
+	*reading
+	folder int    // Its own as the compiler sees it, which may take a backslash for a separator.
+	above  string // For glslang, those of its includers.
 }
 
 // reading is what was found at one path.
@@ -87,14 +88,14 @@ func scanCommand(c *Command, dir string, everywhere bool, extra ...string) *scan
 
 // visit adds the file at path and what it includes to the tree. It returns its index, or -1.
 func (s *scan) visit(path string, above []searched) int {
-	folder := s.model.folderOf(path)
-	where := located{s.numberOf(folder), path[strings.LastIndexAny(path, `/\`)+1:]}
-	r := s.read(path, where)
+	r := s.read(path)
 	if r.text < 0 {
 		return -1
 	}
-	own := searched{folder, ^where.folder}
-	local, key := []searched{own}, scanned{located: where}
+	folder := s.model.folderOf(path)
+	key := scanned{reading: r, folder: s.numberOf(s.model.join(folder, "."))}
+	own := searched{folder, ^key.folder}
+	local := []searched{own}
 	if s.command.Tool == Glslang && len(r.links) > 0 {
 		for _, includer := range above {
 			if includer.base != own.base {
@@ -111,7 +112,7 @@ func (s *scan) visit(path string, above []searched) int {
 	}
 	index := len(s.Files)
 	s.contexts[key] = index
-	s.Files = append(s.Files, File{Path: path, Folder: where.folder, Text: r.text})
+	s.Files = append(s.Files, File{Path: path, Folder: key.folder, Text: r.text})
 	var links []Link
 	for _, link := range r.links {
 		links = append(links, s.resolve(link, local)...)
@@ -155,24 +156,25 @@ func (s *scan) numberOf(folder string) int {
 	if seen {
 		return number
 	}
-	full := s.absolute(s.model.join(folder, "."))
 	if runtime.GOOS == "windows" { // There ".." undoes a name, whatever that leads to.
-		full = files.Fold(filepath.Clean(full))
+		full := files.Fold(filepath.Clean(s.absolute(folder)))
 		if number, seen = s.folders[full]; !seen {
 			number = len(s.folders)
 		}
 		s.folders[full], s.folders[folder] = number, number
 		return number
 	}
-	stamp, err := files.StampOf(full)
-	if number = slices.IndexFunc(s.physical, stamp.SameFile); number < 0 || err != nil {
-		number, s.physical = len(s.physical), append(s.physical, stamp)
+	stamp, err := files.StampOf(s.absolute(folder))
+	if number = slices.IndexFunc(s.physical, func(other Stamped) bool { return other.SameFile(stamp) }); number < 0 || err != nil {
+		number, s.physical = len(s.physical), append(s.physical, Stamped{folder, stamp})
 	}
 	s.folders[folder] = number
 	return number
 }
 
-func (s *scan) read(path string, where located) *reading {
+func (s *scan) read(path string) *reading {
+	folder, name := filepath.Split(path)
+	where := located{s.numberOf(folder + "."), name}
 	if r := s.readings[where]; r != nil {
 		return r
 	}
