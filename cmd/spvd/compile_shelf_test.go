@@ -3,6 +3,7 @@
 package main
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
 	"syscall"
@@ -13,22 +14,58 @@ import (
 func TestARepeatedHitNeedsNoReplyAndIsCounted(t *testing.T) {
 	t.Parallel()
 	f := newForge(t, litTree)
-	const line = "glslc -O -Imy~inc -DN=1 src/lit.vert -o "
-	want := f.cached(line+"first", miss).files["first"]
+	const line = "glslc -O -Imy~inc -DN=1 src/lit.vert -MD -o o"
+	want := f.cached(line, miss)
 	f.checkOut("another checkout", litTree)
 
 	daemon := f.pid()
 	f.must(syscall.Kill(daemon, syscall.SIGSTOP))
-	got := f.effectOf(words("spvd-cc " + line + "second")...)
+	got := f.effectOf(words("spvd-cc " + line)...)
 	f.must(syscall.Kill(daemon, syscall.SIGCONT))
-	if got.files["second"] != want {
+	if !got.equals(want) {
 		t.Errorf("got %v", got)
 	}
-	f.explains("second", "lit.vert -o second")
-	f.effectOf(words("spvd-cc " + line + "third")...)
+	f.explains("o", "lit.vert -MD -o o")
+	f.effectOf(words("spvd-cc " + line)...)
 	f.run("spvd", "stop")
 	if life := f.stats().Lifetime; life.CompileHits != 2 || life.CompileMisses != 1 || life.Hits != 2 || life.Misses != 1 {
 		t.Errorf("got %+v", life)
+	}
+}
+
+func TestOneCommandLineInCheckoutsThatDiffer(t *testing.T) {
+	eachCompiler(t, nil, func(f *forge, compiler string) {
+		for _, way := range []string{miss, hit} {
+			for _, value := range []string{"1", "2"} {
+				f.checkOut(value, map[string]string{"a.vert": vertexShader(`#include "v.h"`), "v.h": "#define V " + value + "\n"})
+				f.same(compiler+"a.vert", way, hit)
+			}
+		}
+	})
+}
+
+func TestALinkedFolderBecomesOneOfItsOwn(t *testing.T) {
+	eachCompiler(t, map[string]string{
+		"a.vert": vertexShader(`#include "one/v.h"`, "#undef V", `#include "two/v.h"`), "one/v.h": "#define V 1\n",
+	}, func(f *forge, compiler string) {
+		f.unordered = "d"
+		f.must(os.Symlink("one", f.at("two")))
+		before := f.same(compiler+"a.vert", miss, hit)
+		f.must(os.Remove(f.at("two")))
+		f.put("two/v.h", "#define V 2\n")
+		f.differs(compiler+"a.vert", before, miss)
+	})
+}
+
+func TestARepeatedCallThatCannotWriteFailsAsTheCompilerDoes(t *testing.T) {
+	t.Parallel()
+	f := newForge(t, map[string]string{"a.vert": vertexShader("#define V 1")})
+	const line = "glslc a.vert -o out/o"
+	f.must(os.Mkdir(f.at("out"), 0o777))
+	f.same(line, miss, hit)
+	f.must(os.Remove(f.at("out")))
+	if e := f.same(line, bypassed); e.status == 0 {
+		t.Errorf("got %v", e)
 	}
 }
 

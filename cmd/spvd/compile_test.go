@@ -291,6 +291,7 @@ func TestSlangc(t *testing.T) {
 		t.Fatal(e)
 	}
 	f.checkOut("another checkout", tree)
+	f.same(line+"a.spv", hit) // Its depfile has real paths.
 	f.same(line+"b.spv", hit)
 	f.put("inc/my-lib/part.slang", "implementing tools;\npublic float tool() { return 2; }\n")
 	f.same(line+"b.spv", miss)

@@ -26,7 +26,7 @@ type Query struct {
 	Optimize   bool     // Whether to carry out the command's -O or -Os.
 	Paraphrase bool     // Whether messages may be in a library's words.
 	Verify     bool     // Whether the real program is to run even for a hit.
-	Labels     *Labels  // Where the answer goes on the shelf, if it is wanted there.
+	Grounds    *Grounds // If set, the answer goes on the shelf.
 
 	// Run runs the real program on the unit. It does not cross the socket.
 	Run func(context.Context) (*Product, error)
@@ -61,11 +61,6 @@ func (r remote) Folder() string { return filepath.Join(r.Settings.Dir.Value, "co
 
 func (r remote) Ask(ctx context.Context, q *Query) (*Answer, error) {
 	q.Verify = r.Settings.Verify.On()
-	if q.Optimize && !q.Verify && q.Made == nil {
-		if answer := r.fromShelf(q); answer != nil {
-			return answer, nil
-		}
-	}
 	if q.Unit != nil && q.Made == nil {
 		brief := *q
 		brief.Unit = new(*q.Unit)

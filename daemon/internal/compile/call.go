@@ -107,6 +107,26 @@ func lookup(env []string, name string) string {
 	return ""
 }
 
+// readVariables returns the part of the environment that the compiler itself reads.
+func (c *call) readVariables() (variables []string) {
+	for _, variable := range c.env {
+		if c.tool == Slangc && strings.HasPrefix(variable, "SLANG_") {
+			variables = append(variables, variable)
+		}
+	}
+	slices.Sort(variables)
+	return variables
+}
+
+// absolute returns the path by which "spvd explain" knows a source or an output, or "" for a stream.
+func (c *call) absolute(path string) string {
+	if path == "" || path == "-" {
+		return ""
+	}
+	path, _ = files.Abs(from(c.dir, path))
+	return path
+}
+
 // command returns the call's program with these arguments, ready to start.
 func (c *call) command(ctx context.Context, args []string) *exec.Cmd {
 	command := exec.CommandContext(ctx, c.path, args...)
@@ -122,8 +142,9 @@ func (c *call) command(ctx context.Context, args []string) *exec.Cmd {
 // job is a call that is understood, with its sources read.
 type job struct {
 	*call
-	unit *Unit
-	scan *scan
+	unit   *Unit
+	scan   *scan
+	places []place
 }
 
 // prepare reads all that a call depends on. Its error is a *Bypass; the job then has whatever was learnt until there.
@@ -140,14 +161,14 @@ func (c *call) prepare(ctx context.Context, notes string) (*job, error) {
 	if err != nil {
 		return j, err
 	}
-	j.unit = &Unit{Compiler: *compiler, Arguments: c.args, Dir: c.dir, Command: command}
+	j.unit = &Unit{Compiler: *compiler, Arguments: c.args, Dir: c.dir, Environment: c.readVariables(), Command: command}
 	if c.tool == Slangc {
 		j.scanSlang()
 	} else {
 		j.scan = scanCommand(command, c.dir, false)
 	}
 	if command.verbatim {
-		j.unit.Dir = files.Real(c.dir)
+		j.unit.Dir = j.real(".")
 	}
 	j.unit.Tree = j.scan.Tree
 	j.unit.digest()
@@ -155,19 +176,20 @@ func (c *call) prepare(ctx context.Context, notes string) (*job, error) {
 }
 
 func (j *job) scanSlang() {
-	j.scan = scanCommand(j.unit.Command, j.dir, true, filepath.Dir(files.Real(j.path)), ".")
+	j.scan = scanCommand(j.unit.Command, j.dir, true, filepath.Dir(j.real(j.path)), ".")
 	for i := range j.scan.Files {
 		file := &j.scan.Files[i]
-		file.Path = files.Real(from(j.dir, file.Path))
+		file.Path = j.real(file.Path)
 		// It takes two names of one file for one module, and for one header under #pragma once.
 		file.Links = append(file.Links, Link{To: slices.IndexFunc(j.scan.Files, func(f File) bool { return f.Path == file.Path })})
 	}
-	for _, variable := range j.env {
-		if strings.HasPrefix(variable, "SLANG_") {
-			j.unit.Environment = append(j.unit.Environment, variable)
-		}
-	}
-	slices.Sort(j.unit.Environment)
+}
+
+// real returns the real name of a path, and notes that the answer rests on it.
+func (j *job) real(path string) string {
+	p := place{path, files.Real(from(j.dir, path))}
+	j.places = append(j.places, p)
+	return p.real
 }
 
 // query returns a query that knows the job by its source and output, as far as they can be told.
@@ -184,14 +206,7 @@ func (j *job) query() *Query {
 			}
 		}
 	}
-	absolute := func(path string) string {
-		if path == "" || path == "-" {
-			return ""
-		}
-		path, _ = files.Abs(from(j.dir, path))
-		return path
-	}
-	return &Query{Source: absolute(source), Output: absolute(output)}
+	return &Query{Source: j.absolute(source), Output: j.absolute(output)}
 }
 
 // count tells the cache of a bypass. Trouble with the cache never fails a build.

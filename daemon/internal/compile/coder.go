@@ -190,19 +190,41 @@ func (q *Query) code(c *coder) {
 	c.bool(&q.Optimize)
 	c.bool(&q.Paraphrase)
 	c.bool(&q.Verify)
-	optional(c, &q.Labels, (*Labels).code)
+	optional(c, &q.Grounds, (*Grounds).code)
 }
 
-func (l *Labels) code(c *coder) {
-	c.digest((*Digest)(&l.Portable))
-	c.digest((*Digest)(&l.Spelled))
+func (g *Grounds) code(c *coder) {
+	c.digest((*Digest)(&g.Label))
+	list(c, &g.sought, func(s *sought) {
+		c.string(&s.path)
+		number(c, &s.size)
+		c.digest(&s.digest)
+	})
+	list(c, &g.twins, func(t *twins) {
+		c.string(&t.first)
+		c.string(&t.second)
+	})
+	list(c, &g.places, func(p *place) {
+		c.string(&p.path)
+		c.string(&p.real)
+	})
+}
+
+func (p *precedent) code(c *coder) {
+	p.grounds.code(c)
+	p.compiler.code(c)
+	c.string(&p.source)
+	for _, file := range []*written{&p.depfile, &p.output} {
+		c.string(&file.path)
+		c.bytes(&file.content)
+	}
+	c.bytes(&p.stdout)
+	c.bytes(&p.stderr)
 }
 
 func (r *Receipt) code(c *coder) {
 	c.string(&r.Source)
 	c.string(&r.Output)
-	c.strings(&r.Arguments)
-	c.strings(&r.Shown)
 }
 
 func (b *Bypass) code(c *coder) {

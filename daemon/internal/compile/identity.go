@@ -26,6 +26,8 @@ type Compiler struct {
 	Loader []string  // The variables that steer the loading of libraries.
 	Files  []Stamped // The executable, then its libraries.
 	Beside []Stamped // What else decides which libraries are loaded, such as paths where there is none.
+
+	unsettled bool // Whether a file is so new that it could change again under the same stamp.
 }
 
 // Stamped is a path with its stamp, which is zero if nothing is there.
@@ -54,12 +56,7 @@ var known struct {
 // identify returns the compiler that a call runs. Hashing it takes as long as
 // twenty hits, so a note in folder keeps the result for as long as no stamp changes.
 func identify(ctx context.Context, c *call, folder string) (*Compiler, error) {
-	loader := slices.DeleteFunc(slices.Clone(c.env), func(variable string) bool { return !steersLoader(variable) })
-	words := slices.Concat([]string{strconv.Itoa(Version), string(c.tool), c.path}, loader)
-	if slices.ContainsFunc(searchPath(loader), func(folder string) bool { return !filepath.IsAbs(folder) }) {
-		words = append(words, c.dir)
-	}
-	sum := sha256.Sum256([]byte(strings.Join(words, "\x00")))
+	sum := sha256.Sum256([]byte(strings.Join(c.compilerName(), "\x00")))
 	name := hex.EncodeToString(sum[:12])
 
 	known.Lock()
@@ -71,10 +68,10 @@ func identify(ctx context.Context, c *call, folder string) (*Compiler, error) {
 	if k == nil {
 		began := time.Now()
 		var err error
-		if k, err = examine(ctx, c, loader); err != nil {
+		if k, err = examine(ctx, c); err != nil {
 			return nil, err
-		} else if slices.ContainsFunc(k.Files, func(s Stamped) bool { return s.Recent(began) }) {
-			return k, nil // It could change again under the same stamp.
+		} else if k.unsettled = slices.ContainsFunc(k.Files, func(s Stamped) bool { return s.Recent(began) }); k.unsettled {
+			return k, nil
 		}
 		writeNote(folder, name, k)
 	}
@@ -83,6 +80,25 @@ func identify(ctx context.Context, c *call, folder string) (*Compiler, error) {
 	}
 	known.compilers[name] = k
 	return k, nil
+}
+
+// compilerName is equal for calls that load the same files.
+func (c *call) compilerName() []string {
+	loader := c.loaderVariables()
+	words := append([]string{strconv.Itoa(Version), string(c.tool), c.path}, loader...)
+	if slices.ContainsFunc(searchPath(loader), func(folder string) bool { return !filepath.IsAbs(folder) }) {
+		words = append(words, c.dir)
+	}
+	return words
+}
+
+func (c *call) loaderVariables() (variables []string) {
+	for _, variable := range c.env {
+		if steersLoader(variable) {
+			variables = append(variables, variable)
+		}
+	}
+	return variables
 }
 
 // A note is a checksum and a Compiler.
@@ -108,7 +124,8 @@ func writeNote(folder, name string, k *Compiler) {
 }
 
 // examine reads a compiler's executable and libraries. It refuses a wrapper, behind which anything may change.
-func examine(ctx context.Context, c *call, loader []string) (*Compiler, error) {
+func examine(ctx context.Context, c *call) (*Compiler, error) {
+	loader := c.loaderVariables()
 	k := &Compiler{Tool: c.tool, Loader: anchored(loader, c.dir), Files: []Stamped{stamped(c.path)}}
 	program, err := files.Read(c.path, maxProgramSize)
 	if err != nil {

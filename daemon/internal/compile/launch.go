@@ -11,6 +11,7 @@ import (
 
 	"github.com/spvd/spvd/client"
 	"github.com/spvd/spvd/client/files"
+	"github.com/spvd/spvd/daemon/internal/compile/shelf"
 )
 
 // The exit statuses of shells, for a program that does not run.
@@ -34,14 +35,12 @@ func Launch(daemon *client.Client, words []string) (int, error) {
 		return statusCannotRun, err
 	}
 	if daemon != nil && !daemon.Settings.Disable.On() {
-		ctx, cache := context.Background(), Remote(daemon)
-		j, err := c.prepare(ctx, cache.Folder())
+		ctx := context.Background()
+		j, err := c.serve(ctx, daemon)
 		if err == nil {
-			if err = j.serve(ctx, cache); err == nil {
-				return 0, nil
-			}
+			return 0, nil
 		}
-		j.count(ctx, cache, err)
+		j.count(ctx, Remote(daemon), err)
 		if failed, ok := errors.AsType[*failure](err); ok && j.replay(failed) {
 			return failed.status, nil
 		}
@@ -49,9 +48,30 @@ func Launch(daemon *client.Client, words []string) (int, error) {
 	return c.runUntouched()
 }
 
-// serve writes and prints what the compiler would. After an error it has printed nothing.
-func (j *job) serve(ctx context.Context, cache Cache) error {
+// serve writes and prints what the compiler would, from the shelf or else by asking the daemon.
+// After an error it has printed nothing, and the job has whatever was learnt until there.
+func (c *call) serve(ctx context.Context, daemon *client.Client) (*job, error) {
+	var label shelf.Label
+	shelved := shelf.Supported && !daemon.Settings.Verify.On()
+	if shelved {
+		label = c.label(daemon.Program)
+		if effects := c.findPrecedent(daemon.Settings.Dir.Value, label); effects != nil {
+			return &job{call: c}, effects.apply()
+		}
+	}
+	cache := Remote(daemon)
+	j, err := c.prepare(ctx, cache.Folder())
+	if err != nil {
+		return j, err
+	}
 	q := j.query()
+	if shelved {
+		q.Grounds = j.grounds(label)
+	}
+	return j, j.ask(ctx, cache, q)
+}
+
+func (j *job) ask(ctx context.Context, cache Cache, q *Query) error {
 	q.Unit, q.Optimize, q.Run = j.unit, true, j.runAndTidy
 	answer, err := obtain(ctx, cache, q)
 	switch {
@@ -62,27 +82,14 @@ func (j *job) serve(ctx context.Context, cache Cache) error {
 	case answer.Verdict != Compiled:
 		return &Bypass{Reason: compileFailed}
 	}
-
-	c, p := j.unit.Command, answer.Product
-	stdout, stderr := c.streams(p)
-	if c.depfile != "" {
-		if rule, ok := j.unit.rule(c.target, p); !ok {
-			return &Bypass{unknownInclude, "the stored result has other includes"}
-		} else if err := write(c.depfile, rule); err != nil {
-			return err
-		}
-	}
-	if output := c.render(p.Module, p.Manners); c.Tool == Glslc && c.output == "-" {
-		if _, err := os.Stdout.Write(output); err != nil {
-			return &Bypass{unwritable, err.Error()}
-		}
-	} else if err := write(c.output, output); err != nil {
+	effects, err := j.unit.effectsOf(answer.Product)
+	if err != nil {
 		return err
 	}
-	if say(stdout, stderr); answer.Detail != "" {
-		fmt.Fprintf(os.Stderr, "spvd-cc: %q: %s\n", c.Source, answer.Detail)
+	if err = effects.apply(); err == nil && answer.Detail != "" {
+		fmt.Fprintf(os.Stderr, "spvd-cc: %q: %s\n", j.unit.Command.Source, answer.Detail)
 	}
-	return nil
+	return err
 }
 
 // replay repeats what a failed run did, if it can.
@@ -92,25 +99,6 @@ func (j *job) replay(f *failure) bool {
 	}
 	say(f.stdout, f.stderr)
 	return true
-}
-
-// write leaves it to the real program to say, in its own words, why a file cannot be written.
-func write(path string, content []byte) error {
-	if err := (files.Writer{Streams: true}).Write(path, content); err != nil {
-		return &Bypass{unwritable, err.Error()}
-	}
-	return nil
-}
-
-// say prints a compiler's messages, and like the compiler does not mind if nobody listens.
-// Where both streams are one pipe, a C program's standard output comes last, when it exits.
-func say(stdout, stderr []byte) {
-	if len(stderr) > 0 {
-		_, _ = os.Stderr.Write(stderr)
-	}
-	if len(stdout) > 0 {
-		_, _ = os.Stdout.Write(stdout)
-	}
 }
 
 // runAndTidy is run, but a signal that ends this process first ends the compiler and removes its files.

@@ -40,6 +40,7 @@ type scan struct {
 
 	folders  map[string]int // By spelling.
 	physical []Stamped      // By the folders' numbers.
+	twins    []twins
 	readings map[located]*reading
 	order    []*reading
 	contexts map[scanned]int // Indexes into Files.
@@ -167,6 +168,8 @@ func (s *scan) numberOf(folder string) int {
 	stamp, err := files.StampOf(s.absolute(folder))
 	if number = slices.IndexFunc(s.physical, func(other Stamped) bool { return other.SameFile(stamp) }); number < 0 || err != nil {
 		number, s.physical = len(s.physical), append(s.physical, Stamped{folder, stamp})
+	} else {
+		s.twins = append(s.twins, twins{s.physical[number].Path, folder})
 	}
 	s.folders[folder] = number
 	return number

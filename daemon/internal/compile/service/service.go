@@ -68,11 +68,10 @@ func (s session) Ask(ctx context.Context, q *compile.Query) (*compile.Answer, er
 	} else if q.Unit == nil || q.Made != nil && q.Unit.Texts == nil {
 		return nil, errors.New("the query has no unit")
 	}
-	if q.Labels != nil {
+	if q.Grounds != nil {
 		s.who.Trail = new(engine.Trail)
 	}
-	a := actionsOf(q.Unit)
-	answer, err := s.compile(ctx, q, a)
+	answer, err := s.compile(ctx, q, actionsOf(q.Unit))
 	if err != nil || answer.Verdict != compile.Compiled {
 		return answer, err
 	}
@@ -82,21 +81,22 @@ func (s session) Ask(ctx context.Context, q *compile.Query) (*compile.Answer, er
 	if q.Optimize && len(q.Unit.Command.Flags) > 0 {
 		answer, err = s.optimize(ctx, q, answer)
 	}
-	if err == nil && answer.Verdict == compile.Compiled && q.Labels != nil {
-		s.shelve(q.Labels, a, answer)
+	if err == nil && answer.Verdict == compile.Compiled && q.Grounds != nil {
+		s.shelve(q, answer.Product)
 	}
 	return answer, err
 }
 
 // shelve lets later calls take an answer themselves. Each then counts as a hit on the results that it came from.
-func (s session) shelve(labels *compile.Labels, a actions, answer *compile.Answer) {
-	e, results, label := s.engine, s.who.Trail, labels.Spelled
-	if a.portable != a.spelled && results.Has(a.portable) {
-		label = labels.Portable
+func (s session) shelve(q *compile.Query, p *compile.Product) {
+	precedent, err := q.Precedent(p)
+	if err != nil {
+		return // The caller meets the same error.
 	}
-	s.shelf.Put(label, compile.Encode(answer), func(receipt []byte) {
+	e, results := s.engine, s.who.Trail
+	s.shelf.Put(q.Grounds.Label, precedent, func(receipt []byte) {
 		if r := new(compile.Receipt); compile.Decode(receipt, r) == nil {
-			e.Retrace(engine.Caller{Path: r.Source, Output: r.Output}, results, r.Arguments, r.Shown)
+			e.Retrace(engine.Caller{Path: r.Source, Output: r.Output}, results)
 		}
 	})
 }

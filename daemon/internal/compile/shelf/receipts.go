@@ -9,7 +9,7 @@ import (
 	"slices"
 )
 
-// Clients append their receipts, each behind its size and label. One that ends past receiptsEnd is void, and
+// Clients append their receipts, each behind its size and the checksum of its record. One that ends past receiptsEnd is void, and
 // its client asks the daemon instead. So the daemon needs no lock, which a stopped client could hold
 // for ever: it pads the file to that size, reads it, and cuts it back. Each answer is counted once.
 const (
@@ -18,14 +18,14 @@ const (
 )
 
 // leave tells whether the daemon will get the receipt.
-func leave(dir string, label Label, receipt []byte) bool {
+func leave(dir string, sum checksum, receipt []byte) bool {
 	file, err := os.OpenFile(filepath.Join(dir, receiptsName), os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return false
 	}
 	defer file.Close()
-	size := binary.LittleEndian.AppendUint32(nil, uint32(len(label)+len(receipt)))
-	if _, err := file.Write(slices.Concat(size, label[:], receipt)); err != nil {
+	size := binary.LittleEndian.AppendUint32(nil, uint32(len(sum)+len(receipt)))
+	if _, err := file.Write(slices.Concat(size, sum[:], receipt)); err != nil {
 		return false
 	}
 	end, err := file.Seek(0, io.SeekCurrent)
@@ -52,22 +52,22 @@ func (s *Shelf) count(receipts [][]byte) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, receipt := range receipts {
-		label := Label(receipt)
-		if count := s.counters[label]; count != nil {
-			count(receipt[len(label):])
-		} else if count := s.former[label]; count != nil {
-			count(receipt[len(label):])
+		sum := checksum(receipt)
+		if count := s.counters[sum]; count != nil {
+			count(receipt[sumSize:])
+		} else if count := s.former[sum]; count != nil {
+			count(receipt[sumSize:])
 		}
 	}
 }
 
-// seal makes any further receipt void, and returns those that are not, with their labels.
+// seal makes any further receipt void, and returns those that are not, with their checksums.
 func (s *Shelf) seal() (receipts [][]byte) {
 	_ = s.receipts.Truncate(receiptsEnd) // At worst, a hit goes uncounted.
 	in := bufio.NewReader(io.NewSectionReader(s.receipts, firstReceipt, receiptsEnd-firstReceipt))
 	for {
 		var length uint32
-		if binary.Read(in, binary.LittleEndian, &length) != nil || int(length) < len(Label{}) || length > receiptsEnd {
+		if binary.Read(in, binary.LittleEndian, &length) != nil || length < sumSize || length > receiptsEnd {
 			return receipts
 		}
 		receipt := make([]byte, length)

@@ -35,10 +35,12 @@ const (
 	maxAnswers = 20_000
 )
 
-// Label is a hash of all that an answer depends on.
+// Label is a hash of the question. The shelf has the last answer to each.
 type Label [32]byte
 
 func (l Label) slot() int64 { return slotSize * int64(binary.LittleEndian.Uint16(l[:])) }
+
+type checksum [sumSize]byte
 
 // Counter counts one use of an answer, given the receipt.
 type Counter func(receipt []byte)
@@ -48,8 +50,8 @@ type Shelf struct {
 	mu         sync.Mutex
 	answers    *os.File
 	end, limit int64
-	// counters has one for each answer, and former for those that a client may have taken just before they went.
-	counters, former map[Label]Counter
+	// counters has one for each record's checksum, and former for those that a client may have taken just before they went.
+	counters, former map[checksum]Counter
 
 	collecting sync.Mutex
 	receipts   *os.File
@@ -58,8 +60,8 @@ type Shelf struct {
 // Open makes an empty shelf of at most limit bytes in the folder that the caller is the daemon of.
 // After an error the shelf can still be used, and keeps nothing.
 func Open(dir string, limit int64) (*Shelf, error) {
-	s := &Shelf{end: tableSize, counters: map[Label]Counter{}}
-	if !supported || limit <= tableSize {
+	s := &Shelf{end: tableSize, counters: map[checksum]Counter{}}
+	if !Supported || limit <= tableSize {
 		return s, nil
 	}
 	var failures [3]error
@@ -94,7 +96,7 @@ func (s *Shelf) Put(label Label, answer []byte, count Counter) {
 	}
 	if _, err := s.answers.WriteAt(record, s.end); err == nil {
 		_, _ = s.answers.WriteAt(binary.LittleEndian.AppendUint64(nil, uint64(s.end<<32|size)), label.slot())
-		s.end, s.counters[label] = s.end+size, count
+		s.end, s.counters[checksum(record)] = s.end+size, count
 	}
 }
 
@@ -108,7 +110,7 @@ func (s *Shelf) Clear() {
 }
 
 func (s *Shelf) empty() {
-	s.counters, s.former = map[Label]Counter{}, s.counters
+	s.counters, s.former = map[checksum]Counter{}, s.counters
 	if s.end = tableSize; s.answers.Truncate(0) != nil {
 		s.answers.Close() // That ends the lock, and clients leave such a shelf alone.
 	}
@@ -133,25 +135,26 @@ func remove(file *os.File) {
 	}
 }
 
-// Take returns the answer under the first of the labels that has one, and leaves the receipt for it.
-// It returns nil if the daemon of dir must be asked, or started.
-func Take(dir string, receipt []byte, labels ...Label) []byte {
+// Take shows the answer under a label to accept, which returns a receipt if it wants it, or nil.
+// Unless the result is true, the answer is not counted, and the daemon of dir must be asked, or started.
+func Take(dir string, label Label, accept func(answer []byte) (receipt []byte)) bool {
 	if !isPrivate(dir) {
-		return nil
+		return false
 	}
 	answers, err := files.Open(filepath.Join(dir, answersName))
 	if err != nil {
-		return nil
+		return false
 	}
 	defer answers.Close()
-	for _, label := range labels {
-		if answer := find(answers, label); answer != nil && isLocked(answers) && leave(dir, label, receipt) {
-			return answer
-		}
+	record := find(answers, label)
+	if record == nil || !isLocked(answers) {
+		return false
 	}
-	return nil
+	receipt := accept(record[headSize:])
+	return receipt != nil && leave(dir, checksum(record), receipt)
 }
 
+// find returns the record that has this label, or nil.
 func find(answers *os.File, label Label) []byte {
 	var slot [slotSize]byte
 	_, err := answers.ReadAt(slot[:], label.slot())
@@ -164,5 +167,5 @@ func find(answers *os.File, label Label) []byte {
 		binary.LittleEndian.Uint64(record) != xxhash.Sum64(record[sumSize:]) {
 		return nil
 	}
-	return record[headSize:]
+	return record
 }

@@ -48,7 +48,15 @@ func stocked(t *testing.T) (s *counted, dir string) {
 	return s, dir
 }
 
-func take(dir, name string) string { return string(Take(dir, []byte(name), labelOf(name))) }
+// takeWith returns the answer under a label, or "", and leaves the receipt for it.
+func takeWith(dir string, label Label, receipt []byte) (taken string) {
+	if !Take(dir, label, func(answer []byte) []byte { taken = string(answer); return receipt }) {
+		return ""
+	}
+	return taken
+}
+
+func take(dir, name string) string { return takeWith(dir, labelOf(name), []byte(name)) }
 
 func collect(c *counted) (receipts []string) {
 	c.Collect()
@@ -60,10 +68,10 @@ func TestOnlyWhatIsTakenLeavesAReceipt(t *testing.T) {
 	s, dir := stocked(t)
 	neighbour := labelOf("a")
 	neighbour[31]++
-	if got := Take(dir, []byte("none"), labelOf("b"), neighbour); got != nil {
-		t.Errorf("got %q under other labels", got)
+	if got := take(dir, "b") + takeWith(dir, neighbour, []byte("none")) + takeWith(dir, labelOf("a"), nil); got != "" {
+		t.Errorf("got %q under other labels, or without a receipt", got)
 	}
-	if got := string(Take(dir, []byte("first"), labelOf("b"), labelOf("a"))) + take(dir, "a"); got != "yesyes" {
+	if got := takeWith(dir, labelOf("a"), []byte("first")) + take(dir, "a"); got != "yesyes" {
 		t.Errorf("got %q", got)
 	}
 	if got := append(collect(s), collect(s)...); !slices.Equal(got, []string{"first", "a"}) {
@@ -71,6 +79,16 @@ func TestOnlyWhatIsTakenLeavesAReceipt(t *testing.T) {
 	}
 	if s.Clear(); take(dir, "a") != "" || collect(s) != nil {
 		t.Error("an answer outlasted Clear")
+	}
+}
+
+func TestAReceiptCountsForTheAnswerThatWasTaken(t *testing.T) {
+	s, dir := stocked(t)
+	take(dir, "a")
+	later := 0
+	s.Put(labelOf("a"), []byte("no"), func([]byte) { later++ })
+	if got, earlier := take(dir, "a"), collect(s); got != "no" || len(earlier) != 1 || later != 1 {
+		t.Errorf("got %q, and counted %d and %d", got, len(earlier), later)
 	}
 }
 
@@ -141,7 +159,7 @@ func TestEachAnswerIsCountedOnceWhileReceiptsOverflowAndAreCollected(t *testing.
 	for client := range taken {
 		clients.Go(func() {
 			for i := range 1000 {
-				if receipt := fmt.Sprintf("%d %d %5000s", client, i, ""); Take(dir, []byte(receipt), labelOf("a")) != nil {
+				if receipt := fmt.Sprintf("%d %d %5000s", client, i, ""); takeWith(dir, labelOf("a"), []byte(receipt)) != "" {
 					taken[client] = append(taken[client], receipt)
 				} else if i%10 == 0 {
 					s.Collect()

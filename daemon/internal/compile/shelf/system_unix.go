@@ -10,7 +10,8 @@ import (
 	"github.com/spvd/spvd/client/files"
 )
 
-const supported = true
+// Supported tells whether this system has a shelf.
+const Supported = true
 
 // isPrivate tells whether only this user can have put files into dir.
 func isPrivate(dir string) bool {

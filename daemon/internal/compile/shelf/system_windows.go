@@ -5,8 +5,8 @@ import (
 	"os"
 )
 
-// Windows has no shelf. Nothing shows that it gains there, where virus scanners look at written files.
-const supported = false
+// Supported is false. Nothing shows that a shelf gains here, where virus scanners look at written files.
+const Supported = false
 
 func isPrivate(string) bool  { return false }
 func lock(*os.File) error    { return errors.ErrUnsupported }
