@@ -44,12 +44,21 @@ func resolveExisting(path string) (string, error) { return filepath.EvalSymlinks
 
 func isLink(mode fs.FileMode) bool { return mode&fs.ModeSymlink != 0 }
 
-// asRegular means nothing to a regular file, and spares package os four calls to try it and take it back.
-const asRegular = syscall.O_NONBLOCK
-
-func openShared(path string) (*os.File, error) {
-	return os.OpenFile(path, os.O_RDONLY|syscall.O_NONBLOCK|syscall.O_NOCTTY, 0)
+// OpenFile is os.OpenFile for what should be a regular file. It never waits for a pipe's other end, and
+// does not offer the file to the runtime's poller, which refuses it, and whose start is a fair part of a short run.
+func OpenFile(path string, flag int, mode fs.FileMode) (*os.File, error) {
+	for {
+		fd, err := unix.Open(path, flag|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, uint32(mode.Perm()))
+		if err == nil {
+			_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, flag&os.O_APPEND) // If it stays non-blocking, the poller has its try.
+			return os.NewFile(uintptr(fd), path), nil
+		} else if !errors.Is(err, unix.EINTR) {
+			return nil, failure("open", path, err)
+		}
+	}
 }
+
+func openShared(path string) (*os.File, error) { return OpenFile(path, os.O_RDONLY, 0) }
 
 func openFolder(path string) (*os.File, error) {
 	return os.OpenFile(path, os.O_RDONLY|syscall.O_DIRECTORY, 0)

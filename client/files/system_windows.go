@@ -39,7 +39,10 @@ func isLink(mode fs.FileMode) bool {
 	return mode&fs.ModeSymlink != 0 || mode.Type() == fs.ModeIrregular
 }
 
-const asRegular = 0
+// OpenFile is os.OpenFile for what should be a regular file.
+func OpenFile(path string, flag int, mode fs.FileMode) (*os.File, error) {
+	return os.OpenFile(path, flag, mode)
+}
 
 // openHandle takes long paths, as Go's runtime turns them on for the whole process.
 func openHandle(path string, access uint32) (windows.Handle, error) {

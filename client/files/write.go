@@ -119,7 +119,7 @@ func (w Writer) create(path string, old fs.FileInfo) (*os.File, error) {
 	if old != nil {
 		mode = old.Mode().Perm()
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL|asRegular, mode)
+	file, err := OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return nil, err
 	}

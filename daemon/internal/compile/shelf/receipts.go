@@ -7,6 +7,8 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+
+	"github.com/spvd/spvd/client/files"
 )
 
 // Clients append their receipts, each behind its size and the checksum of its record. One that ends past receiptsEnd is void, and
@@ -19,7 +21,7 @@ const (
 
 // leave tells whether the daemon will get the receipt.
 func leave(dir string, sum checksum, receipt []byte) bool {
-	file, err := os.OpenFile(filepath.Join(dir, receiptsName), os.O_WRONLY|os.O_APPEND, 0)
+	file, err := files.OpenFile(filepath.Join(dir, receiptsName), os.O_WRONLY|os.O_APPEND, 0)
 	if err != nil {
 		return false
 	}
