@@ -44,6 +44,16 @@ func TestOneCommandLineInCheckoutsThatDiffer(t *testing.T) {
 	})
 }
 
+func TestOneCommandLineWithAnotherCompilerOnThePath(t *testing.T) {
+	t.Parallel()
+	f := newForge(t, map[string]string{"a.vert": vertexShader("#define V 1")})
+	f.same("glslc a.vert", miss, hit)
+	older := f.debians("glslc")
+	want := f.effectOf(older, "a.vert")
+	f.env = []string{"PATH=" + filepath.Dir(older) + ":" + os.Getenv("PATH")}
+	f.expect("glslc a.vert", want, miss)
+}
+
 func TestALinkedFolderBecomesOneOfItsOwn(t *testing.T) {
 	eachCompiler(t, map[string]string{
 		"a.vert": vertexShader(`#include "one/v.h"`, "#undef V", `#include "two/v.h"`), "one/v.h": "#define V 1\n",

@@ -298,6 +298,8 @@ func TestSlangc(t *testing.T) {
 	f.put("src/my_lib/tools.slang", "public float tool() { return 3; }\n")
 	f.same(line+"b.spv", miss)
 	f.same(line+"b.spv -g", miss, hit)
+	f.env = []string{"SLANG_USE_SPV_SOURCE_LANGUAGE_UNKNOWN=1"}
+	f.same(line+"b.spv -g", miss)
 	f.put("inc/v.h", "oops")
 	f.same(line+"b.spv", bypassed)
 }
