@@ -46,6 +46,17 @@ type Result struct {
 	Warnings []string     // One line each.
 	Passes   []PassEffect // In the order in which they first ran.
 	Report   string       // The output of --print-all and --time-report.
+
+	run *pipeline.Result
+}
+
+// Release lets a later call reuse the memory of Module, which must not be read again.
+// It is optional, and spares a loop over many modules most of its fresh memory.
+func (r *Result) Release() {
+	if r.run != nil {
+		r.run.Release()
+	}
+	r.Module = nil
 }
 
 // PassEffect is what all runs of one pass did to a module.
@@ -62,7 +73,7 @@ func Optimize(ctx context.Context, module []byte, config *Config) (*Result, erro
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{Module: run.Module, Warnings: run.Warnings, Report: run.Report, Passes: make([]PassEffect, len(run.Tallies))}
+	result := &Result{Module: run.Module, Warnings: run.Warnings, Report: run.Report, Passes: make([]PassEffect, len(run.Tallies)), run: run}
 	for i, effect := range run.Tallies {
 		result.Passes[i] = PassEffect{effect.Pass, effect.Removed}
 	}

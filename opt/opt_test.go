@@ -66,6 +66,34 @@ func TestConcurrentRunsAgree(t *testing.T) {
 	group.Wait()
 }
 
+func TestOnlyAReleasedResultIsOverwritten(t *testing.T) {
+	config, err := opt.ParseFlags("-Os")
+	if err != nil {
+		t.Fatal(err)
+	}
+	optimize := func(module []byte) *opt.Result {
+		result, err := opt.Optimize(t.Context(), module, config)
+		if err != nil {
+			t.Fatal(err)
+		}
+		return result
+	}
+	modules := sampleModules(t)
+	var kept, want [][]byte
+	for _, module := range modules {
+		released := optimize(module)
+		want = append(want, bytes.Clone(released.Module))
+		released.Release()
+		kept = append(kept, optimize(module).Module)
+		released.Release() // A second time, when its memory has a new owner.
+	}
+	for i := range modules {
+		if !bytes.Equal(kept[i], want[i]) {
+			t.Errorf("the result for sample %d has changed", i)
+		}
+	}
+}
+
 func TestCancelledContextEndsTheRun(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

@@ -150,24 +150,25 @@ func (r *runner) optimize(ctx context.Context, steps []*step) {
 	}
 	for _, s := range steps {
 		if !s.finished {
-			result, err := s.optimizeHere(ctx)
-			r.finish(s, result, err)
+			r.optimizeHere(ctx, s)
 		}
 	}
 }
 
-func (s *step) optimizeHere(ctx context.Context) (*client.Result, error) {
+func (r *runner) optimizeHere(ctx context.Context, s *step) {
 	began := time.Now()
 	config, err := opt.ParseFlags(s.job.Flags...)
-	if err != nil {
-		return nil, err
+	var result *opt.Result
+	if err == nil {
+		result, err = opt.Optimize(ctx, s.job.Module, config)
 	}
-	result, err := opt.Optimize(ctx, s.job.Module, config)
 	if err != nil {
-		return nil, err
+		r.finish(s, nil, err)
+		return
 	}
+	defer result.Release()
 	s.Report = result.Report
-	return &client.Result{Module: result.Module, Warnings: result.Warnings, Cache: client.Miss, Took: time.Since(began)}, nil
+	r.finish(s, &client.Result{Module: result.Module, Warnings: result.Warnings, Cache: client.Miss, Took: time.Since(began)}, nil)
 }
 
 func (r *runner) finish(s *step, result *client.Result, err error) {

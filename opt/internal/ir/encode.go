@@ -35,7 +35,7 @@ func (m *Module) Encode(idLimit uint32) (spirv.Binary, error) {
 	e.idBase = m.NewMarks()
 	e.written.Reset()
 	e.m, e.lastID, e.owed, e.tooLong = m, 0, 0, spirv.OpNop
-	e.names, e.decorations, e.body = e.names[:0], e.decorations[:0], make([]uint32, 0, usualWords*m.Size())
+	e.names, e.decorations, e.body = e.names[:0], e.decorations[:0], Emptied(e.body, usualWords*m.Size())
 	e.firstLabels, e.loc, e.line, e.scope = e.firstLabels[:0], nil, nil, nil
 
 	e.preamble()
@@ -53,7 +53,8 @@ func (m *Module) Encode(idLimit uint32) (spirv.Binary, error) {
 	for _, inst := range m.Epilogue {
 		e.inst(inst)
 	}
-	words := slices.Replace(e.body, preamble, processes, slices.Concat(e.names, e.body[preamble:processes], e.decorations)...)
+	e.names = append(append(e.names, e.body[preamble:processes]...), e.decorations...)
+	words := slices.Replace(e.body, preamble, processes, e.names...)
 	e.body = nil
 	words[3], m.lastMarks = e.lastID+1, e.idBase+Marks(e.lastID)
 	switch {
@@ -66,6 +67,9 @@ func (m *Module) Encode(idLimit uint32) (spirv.Binary, error) {
 	}
 	return spirv.Binary{Words: words, BigEndian: m.BigEndian}, nil
 }
+
+// Recycle lets the next Encode overwrite words.
+func (m *Module) Recycle(words []uint32) { m.encoder.body = words }
 
 func (e *encoder) preamble() {
 	m := e.m

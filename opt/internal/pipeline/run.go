@@ -23,6 +23,8 @@ type Result struct {
 	Report      string
 	Rewrites    int
 	LastRewrite pass.Rewrite // Only with Options.LimitRewrites.
+
+	encoded []uint32 // The memory that the encoder took.
 }
 
 // faultError is a fault of the optimizer, not of its input.
@@ -55,7 +57,7 @@ func (p *Plan) Run(ctx context.Context, module []byte) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	result.Tallies = append(stripped, result.Tallies...)
+	result.Tallies = slices.Insert(result.Tallies, 0, stripped...)
 	if err := p.finish(result); err != nil {
 		return nil, err
 	}
@@ -179,7 +181,7 @@ func (p *Plan) attempt(ctx context.Context, c *pass.Context, module []byte, way 
 	if err != nil {
 		return nil, err
 	}
-	return &Result{binary.IntoBytes(), c.Warnings, slices.Clone(c.Tallies), printed.String(), c.Rewrites, c.LastRewrite}, nil
+	return &Result{binary.IntoBytes(), c.Warnings, slices.Clone(c.Tallies), printed.String(), c.Rewrites, c.LastRewrite, binary.Words}, nil
 }
 
 func (p *Plan) runSteps(ctx context.Context, c *pass.Context, way int) (printed *listing) {

@@ -39,3 +39,11 @@ func keepWorkspace(c *pass.Context) {
 		spare.workspaces = append(spare.workspaces, weak.Make(c))
 	}
 }
+
+// Release gives the memory of the result's module to a later run.
+func (r *Result) Release() {
+	c := takeWorkspace()
+	c.M.Recycle(r.encoded)
+	keepWorkspace(c)
+	r.encoded = nil
+}
