@@ -85,6 +85,19 @@ func TestReadHasALimitAndWantsAFile(t *testing.T) {
 	}
 }
 
+func TestHoldsComparesEveryByte(t *testing.T) {
+	path, long := filepath.Join(t.TempDir(), "file"), strings.Repeat("0123456", 20_000)
+	texts := []string{"", "0", long, long + "7", long + "8", "x" + long[1:]}
+	for i, stored := range texts {
+		must(t, os.WriteFile(path, []byte(stored), 0o666))
+		for j, asked := range texts {
+			if got := Holds(path, []byte(asked)); got != (i == j) {
+				t.Errorf("Holds is %v for text %d in the file and text %d", got, i, j)
+			}
+		}
+	}
+}
+
 func TestAnOpenFileCanBeWrittenRenamedAndDeleted(t *testing.T) {
 	enter(t, "file")
 	file, err := Open("file")

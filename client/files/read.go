@@ -77,8 +77,19 @@ func ReadDir(path string) ([]fs.DirEntry, error) {
 
 // Holds tells whether path is a regular file with exactly this content.
 func Holds(path string, content []byte) bool {
-	found, err := Read(path, int64(len(content)))
-	return err == nil && bytes.Equal(found, content)
+	file, size, err := openRegular(path)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var buffer [32 << 10]byte // Fresh memory for the whole file would cost more than reading it.
+	for same := size <= int64(len(content)); same; {
+		n, err := file.Read(buffer[:])
+		if content, same = bytes.CutPrefix(content, buffer[:n]); err != nil {
+			return err == io.EOF && len(content) == 0
+		}
+	}
+	return false
 }
 
 // Stamp is the part of a file's status that changes when it is written or replaced,
