@@ -34,6 +34,9 @@ func findLoopConstants(c *Context, f *ir.Function, policy *Policy) {
 	g.folder, g.onlyLoops = newFolder(c, fold.Options{}), !policy.alone()
 	g.varies.Reset()
 	for range maxGuesses {
+		if g.onlyLoops && !slices.ContainsFunc(f.Blocks, g.hasCandidate) {
+			return
+		}
 		if g.runOnConstants(f); g.assumptionsHold() {
 			for _, phi := range g.assumed {
 				if c.Change("loop-constant") {
@@ -43,6 +46,18 @@ func findLoopConstants(c *Context, f *ir.Function, policy *Policy) {
 			return
 		}
 	}
+}
+
+// hasCandidate tells whether b is a loop's header with a phi that starts as a constant and may stay so.
+func (g *loopGuesser) hasCandidate(b *ir.Block) bool {
+	if b.IsLoop() {
+		for phi := range b.Phis() {
+			if phi.Arg(1-b.Latch()).IsConstant() && !g.varies.Get(phi) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // constant returns the constant that value is in this try, or nil.
