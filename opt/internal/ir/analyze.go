@@ -17,9 +17,14 @@ func (f *Function) Analyze() {
 	if f.normalizeLoops() {
 		f.order()
 	}
-	f.findConstructs()
-	f.findDominators()
-	f.Size()
+	var open *Block
+	f.size = 0
+	for _, b := range f.Blocks { // One walk, as the blocks of a large function do not fit the processor's caches.
+		open = b.placeIn(open)
+		b.setIdom(b.findIdom())
+		f.size += b.Size()
+	}
+	f.numberDominators()
 	f.analyzed = true
 }
 
@@ -152,31 +157,30 @@ func (f *Function) order() {
 	}
 }
 
-func (f *Function) findConstructs() {
-	var open *Block // The innermost construct.
-	for _, b := range f.Blocks {
-		if b.MergeOf != nil {
-			open = b.MergeOf.Header
-		}
-		if b.Merge != nil {
-			b.Merge.MergeOf = b
-		}
-		if b.IsLoop() {
-			b.Continue.ContinueOf = b
-		}
-		b.Header, b.Loop, b.Breakable, b.InContinue = open, nil, nil, false
-		if open != nil {
-			b.Loop, b.Breakable = open.Loop, open.Breakable
-			if open.IsLoop() {
-				b.Loop = open
-			}
-			if open.IsLoop() || open.IsSwitch() {
-				b.Breakable = open
-			}
-			b.InContinue = open.InContinue || open.IsLoop() && open.Continue.ContinueOf == open && open.Continue.Order <= b.Order
-		}
-		if b.Merge != nil {
-			open = b
-		}
+// placeIn finds the constructs around b, given the innermost that was open before it. It returns that for the next block.
+func (b *Block) placeIn(open *Block) *Block {
+	if b.MergeOf != nil {
+		open = b.MergeOf.Header
 	}
+	if b.Merge != nil {
+		b.Merge.MergeOf = b
+	}
+	if b.IsLoop() {
+		b.Continue.ContinueOf = b
+	}
+	b.Header, b.Loop, b.Breakable, b.InContinue = open, nil, nil, false
+	if open != nil {
+		b.Loop, b.Breakable = open.Loop, open.Breakable
+		if open.IsLoop() {
+			b.Loop = open
+		}
+		if open.IsLoop() || open.IsSwitch() {
+			b.Breakable = open
+		}
+		b.InContinue = open.InContinue || open.IsLoop() && open.Continue.ContinueOf == open && open.Continue.Order <= b.Order
+	}
+	if b.Merge != nil {
+		return b
+	}
+	return open
 }

@@ -2,32 +2,31 @@ package ir
 
 import "iter"
 
-// findDominators builds the dominator tree. In a reducible graph back edges change
-// nothing, so one pass in order is enough; Verify refuses other graphs.
-// A dead block hangs under the header that names it.
-func (f *Function) findDominators() {
-	for _, b := range f.Blocks {
-		var idom *Block
-		for _, pred := range b.Preds {
-			if pred.Order < b.Order {
-				idom = CommonDominator(idom, pred)
-			}
+// findIdom returns the immediate dominator of b, once those of earlier blocks are known. In a reducible
+// graph back edges change nothing; Verify refuses other graphs. A dead block hangs under the header that names it.
+func (b *Block) findIdom() (idom *Block) {
+	for _, pred := range b.Preds {
+		if pred.Order < b.Order {
+			idom = CommonDominator(idom, pred)
 		}
-		if idom == nil && b.Order > 0 {
-			if idom = b.MergeOf; idom == nil || idom.Order >= b.Order {
-				idom = b.ContinueOf
-			}
-			if idom == nil || idom.Order >= b.Order {
-				idom = f.Entry() // Only in a graph that Verify refuses.
-			}
-		}
-		b.setIdom(idom)
-		b.leave = 1 // For now, the size of the subtree.
 	}
+	if idom != nil || b.Order == 0 {
+		return idom
+	}
+	for _, header := range [...]*Block{b.MergeOf, b.ContinueOf} {
+		if header != nil && header.Order < b.Order {
+			return header
+		}
+	}
+	return b.Fn.Entry() // Only in a graph that Verify refuses.
+}
+
+// numberDominators gives each block its range in DomOrder. At first, its leave is the size of its subtree.
+func (f *Function) numberDominators() {
 	for i := len(f.Blocks) - 1; i > 0; i-- {
 		f.Blocks[i].Idom.leave += f.Blocks[i].leave
 	}
-	// A block's leave is the next free place in its range, until its children have taken theirs.
+	// Now it is the next free place in its range, until its children have taken theirs.
 	f.DomOrder = f.Module.edges.Append(f.DomOrder[:0], f.Blocks...) // For its length.
 	for _, b := range f.Blocks {
 		b.enter = 0
@@ -41,9 +40,9 @@ func (f *Function) findDominators() {
 	f.head.enter, f.head.leave = -1, int32(len(f.Blocks))
 }
 
-// setIdom keeps skew-binary skip pointers (Myers, 1983).
+// setIdom hangs b in the tree as a leaf. It keeps skew-binary skip pointers (Myers, 1983).
 func (b *Block) setIdom(idom *Block) {
-	b.Idom = idom
+	b.Idom, b.leave = idom, 1
 	if idom == nil {
 		b.depth, b.skip = 0, b
 		return
