@@ -15,6 +15,8 @@ func (m *Module) Verify() error {
 	if err := m.verifyGlobals(); err != nil {
 		return err
 	}
+	m.setReachOfGlobals(everywhere)
+	defer m.setReachOfGlobals(0)
 	for i, f := range m.Functions {
 		if err := f.verify(); err != nil {
 			if name := f.Def.Name(); name != "" {
@@ -87,22 +89,7 @@ func (f *Function) verify() error {
 			return err
 		}
 	}
-	defined := f.Module.NewMarks()
-	for _, b := range f.Blocks {
-		for inst := b.First; inst != nil; inst = inst.next {
-			err := f.verifyOperands(inst, defined)
-			if err == nil {
-				err = f.verifyTypes(inst)
-			}
-			if err != nil {
-				if err = f.excuse(inst, err); err != nil {
-					return fmt.Errorf("%v: %w", inst.Op, err)
-				}
-			}
-			defined.Add(inst)
-		}
-	}
-	return nil
+	return f.verifyBody()
 }
 
 // analyzeChecked is Analyze that checks the types in what it drops: unreachable blocks, and their values in phis.
@@ -112,8 +99,11 @@ func (f *Function) analyzeChecked() error {
 	}
 	check := func(insts iter.Seq[*Inst]) error {
 		for inst := range insts {
-			inst.Args()
-			if err := f.excuse(inst, f.verifyTypes(inst)); err != nil {
+			err := verifyValues(inst)
+			if err == nil && !f.Module.typesFit(inst, f.Def.Type) {
+				err = f.excuse(inst)
+			}
+			if err != nil {
 				return fmt.Errorf("%v: %w", inst.Op, err)
 			}
 		}
@@ -131,43 +121,6 @@ func (f *Function) analyzeChecked() error {
 			if err := check(b.All()); err != nil {
 				return err
 			}
-		}
-	}
-	return nil
-}
-
-func (f *Function) verifyOperands(inst *Inst, defined Marks) error {
-	b := inst.Block
-	switch {
-	case inst.Type != nil && inst.Type.Has(removed):
-		return errGone
-	case inst.Op.IsTerminator() != (inst == b.Last):
-		return errors.New("a block must end in its only terminator")
-	case inst.Op == spirv.OpPhi && (inst.NumArgs() != len(b.Preds) || len(b.Preds) == 0 || inst.prev != nil && inst.prev.Op != spirv.OpPhi):
-		return errors.New("misplaced, or not one value for each predecessor")
-	case inst.Op == spirv.OpVariable && (b.Order > 0 || inst.prev != nil && inst.prev.Op != spirv.OpVariable && inst.prev.Op != spirv.OpUntypedVariableKHR):
-		return errors.New("not at the start of its function")
-	}
-	for i, arg := range inst.Args() {
-		def := arg.Block
-		switch {
-		case arg.Has(removed):
-			return errGone
-		case def == nil || arg.Op == spirv.OpFunction:
-		case arg.Type == nil: // The id was a label's.
-			return errNoValue
-		case inst.Has(Debug) && def.Fn == f && !inst.Has(NonSemantic):
-			// OpenCL.DebugInfo.100 may speak of a value ahead of its definition.
-		case def.Fn != f:
-			return errGone
-		case inst.Op == spirv.OpPhi:
-			if pred := b.Preds[i]; !def.Dominates(pred) && !pred.Dead {
-				return errTooEarly
-			}
-		case def == b && !defined.Has(arg) || !def.Dominates(b):
-			return errTooEarly
-		case arg.Op == spirv.OpSampledImage && def != b && !inst.Has(Debug) && !f.Module.Raw:
-			return errors.New("a sampled image is used outside its block")
 		}
 	}
 	return nil

@@ -67,8 +67,8 @@ func isMatrixOf(t, column, row *Inst) bool {
 func arithmeticFits(op spirv.Op, t *Inst, args []*Inst) bool {
 	to, from := shapeOf(t), shapeOf(args[0].Type)
 	switch op {
-	case spirv.OpFNegate, spirv.OpFAdd, spirv.OpFSub, spirv.OpFMul, spirv.OpFDiv, spirv.OpFRem, spirv.OpFMod, spirv.OpQuantizeToF16:
-		return to.isFloat() && allHaveType(args, t) && (op != spirv.OpQuantizeToF16 || to.width() == 32)
+	case spirv.OpQuantizeToF16:
+		return to.isFloat() && allHaveType(args, t) && to.width() == 32
 	case spirv.OpUDiv, spirv.OpUMod:
 		return to.isUnsigned() && allHaveType(args, t)
 	case spirv.OpSNegate, spirv.OpIAdd, spirv.OpISub, spirv.OpIMul, spirv.OpSDiv, spirv.OpSRem, spirv.OpSMod,

@@ -9,19 +9,19 @@ import (
 // ErrRaw is what Verify says of types that it would accept in a Raw module.
 var ErrRaw = errors.New("the types of the operands and the result only look alike: raw HLSL output needs --legalize-hlsl")
 
-// excuse takes the error that inst has caused, and drops it if the module is Raw and
-// an HLSL compiler would write inst so. Valid modules never come here.
-func (f *Function) excuse(inst *Inst, err error) error {
+// excuse returns the error for an instruction whose types do not fit, or none if the module
+// is Raw and an HLSL compiler would write it so. Valid modules never come here.
+func (f *Function) excuse(inst *Inst) error {
 	switch {
-	case !errors.Is(err, errTypes) || !f.fitsLoosely(inst):
-		return err
+	case !f.fitsLoosely(inst):
+		return errTypes
 	case f.Module.Raw:
 		return nil
 	}
 	return ErrRaw
 }
 
-// fitsLoosely is verifyTypes with types that need only look alike.
+// fitsLoosely is typesFit with types that need only look alike.
 func (f *Function) fitsLoosely(inst *Inst) bool {
 	t, args := inst.Type, inst.storedArgs()
 	allLike := func(values []*Inst, typeAt func(i int) *Inst) bool {

@@ -53,7 +53,10 @@ func (m *Module) verifyDeclaration(g *Inst) error {
 		operation := Inst{Op: spirv.Op(g.Lits()[0]), Type: g.Type}
 		operation.shareArgs(g.Args())
 		operation.ShareLits(g.Lits()[1:])
-		return m.verifyValue(&operation)
+		if err := verifyValues(&operation); err != nil {
+			return err
+		}
+		return agree(m.typesFit(&operation, nil))
 	case spirv.OpVariable:
 		return agree(isVariable(g) && g.Storage() != spirv.StorageClassFunction)
 	}
@@ -92,68 +95,50 @@ func (f *Function) verifySignature() error {
 	return nil
 }
 
-// verifyTypes checks the instructions that passes make or take apart. The operands of inst must be current.
-func (f *Function) verifyTypes(inst *Inst) error {
-	if err := f.Module.verifyValue(inst); err != nil {
-		return err
-	}
-	switch args := inst.storedArgs(); inst.Op {
-	case spirv.OpVariable:
-		return agree(isVariable(inst) && inst.Storage() == spirv.StorageClassFunction)
-	case spirv.OpStore:
-		return agree(pointsAt(args[0], args[1].Type))
-	case spirv.OpCopyMemory:
-		return agree(args[0].Type.IsPointer() && args[1].Type.IsPointer())
-	case spirv.OpBranchConditional:
-		return agree(args[0].Type.Op == spirv.OpTypeBool)
-	case spirv.OpReturn:
-		return agree(f.Def.Type.Op == spirv.OpTypeVoid)
-	case spirv.OpReturnValue:
-		return agree(args[0].Type == f.Def.Type)
-	}
-	return nil
-}
-
-// verifyValue checks that the operands of inst are values, and give its type. It serves OpSpecConstantOp too.
-func (m *Module) verifyValue(inst *Inst) error {
+// typesFit checks the instructions that passes make or take apart, in a function that returns
+// the type result, or in an OpSpecConstantOp. The operands must be current, and values.
+func (m *Module) typesFit(inst, result *Inst) bool {
 	op, t, args := inst.Op, inst.Type, inst.storedArgs()
-	if op == spirv.OpExtInst && inst.Has(GLSL) {
-		args = args[1:]
-	} else if op == spirv.OpExtInst || op > spirv.OpReturnValue && op != spirv.OpCopyLogical {
-		return nil
-	}
-	for i, arg := range args {
-		// A function has the type of its result, but can only be called.
-		if arg.Type == nil || arg.Op == spirv.OpFunction && (op != spirv.OpFunctionCall || i > 0) {
-			return errNoValue
-		}
-	}
 	switch op {
+	case spirv.OpVariable:
+		return isVariable(inst) && inst.Storage() == spirv.StorageClassFunction
 	case spirv.OpLoad:
-		return agree(pointsAt(args[0], t))
+		return pointsAt(args[0], t)
+	case spirv.OpStore:
+		return pointsAt(args[0], args[1].Type)
+	case spirv.OpCopyMemory:
+		return args[0].Type.IsPointer() && args[1].Type.IsPointer()
+	case spirv.OpBranchConditional:
+		return args[0].Type.Op == spirv.OpTypeBool
+	case spirv.OpReturn:
+		return result.Op == spirv.OpTypeVoid
+	case spirv.OpReturnValue:
+		return args[0].Type == result
+	case spirv.OpFNegate, spirv.OpFAdd, spirv.OpFSub, spirv.OpFMul, spirv.OpFDiv, spirv.OpFRem, spirv.OpFMod:
+		return shapeOf(t).isFloat() && allHaveType(args, t)
 	case spirv.OpAccessChain, spirv.OpInBoundsAccessChain:
-		return agree(chainFits(inst))
+		return chainFits(inst)
 	case spirv.OpCompositeExtract:
-		return agree(pathFits(args[0].Type, inst.Lits(), t))
+		return pathFits(args[0].Type, inst.Lits(), t)
 	case spirv.OpCompositeInsert:
-		return agree(args[1].Type == t && pathFits(t, inst.Lits(), args[0].Type))
+		return args[1].Type == t && pathFits(t, inst.Lits(), args[0].Type)
 	case spirv.OpCompositeConstruct:
-		return agree(constructFits(t, args))
+		return constructFits(t, args)
 	case spirv.OpVectorShuffle:
-		return agree(shuffleFits(inst))
+		return shuffleFits(inst)
 	case spirv.OpCopyObject, spirv.OpPhi:
-		return agree(allHaveType(args, t))
+		return allHaveType(args, t)
 	case spirv.OpCopyLogical:
 		alike, sure := compareLooks(t, args[0].Type)
-		return agree(t.IsAggregate() && (alike || !sure))
+		return t.IsAggregate() && (alike || !sure)
 	case spirv.OpSelect:
-		return agree(m.selectFits(inst))
+		return m.selectFits(inst)
 	case spirv.OpFunctionCall:
-		return agree(callFits(inst))
+		return callFits(inst)
 	case spirv.OpExtInst:
-		return agree(glslFits(inst.Lits()[0], t, args))
+		return !inst.Has(GLSL) || glslFits(inst.Lits()[0], t, args[1:])
 	}
-	return agree(t == nil || len(args) == 0 || arithmeticFits(op, t, args))
+	return op > spirv.OpReturnValue || t == nil || len(args) == 0 || arithmeticFits(op, t, args)
 }
 
 func pointsAt(pointer, t *Inst) bool {

@@ -1,0 +1,127 @@
+package ir
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/spvd/spvd/opt/internal/spirv"
+)
+
+// While Verify runs, the mark of a value is its reach: the place in the preorder of the dominator tree
+// where its block's subtree ends. So one comparison shows that an operand exists, is a value and dominates
+// its use. Only the instructions for which that fails are looked at more closely.
+
+const everywhere = ^Marks(0)
+
+func (m *Module) setReachOfGlobals(reach Marks) {
+	for _, g := range m.Globals {
+		if g.Type != nil {
+			g.mark = reach
+		}
+	}
+}
+
+func (f *Function) verifyBody() error {
+	entry := f.Module.NewMarks()
+	f.Module.lastMarks += Marks(len(f.Blocks))
+	for _, param := range f.Params {
+		param.mark = f.Module.lastMarks
+	}
+	for _, b := range f.DomOrder {
+		here, end := entry+Marks(b.enter), entry+Marks(b.leave)
+		for inst := b.First; inst != nil; inst = inst.next {
+			if err := f.verifyInst(inst, here); err != nil {
+				return fmt.Errorf("%v: %w", inst.Op, err)
+			}
+			if inst.Op == spirv.OpSampledImage {
+				inst.mark = here + 1
+			} else if inst.Type != nil {
+				inst.mark = end
+			}
+		}
+	}
+	return nil
+}
+
+func (f *Function) verifyInst(inst *Inst, here Marks) error {
+	reach := everywhere
+	for _, arg := range inst.storedArgs() {
+		reach = min(reach, arg.mark)
+	}
+	if err := verifyPlace(inst); err != nil {
+		return err
+	}
+	if reach <= here || inst.Op == spirv.OpPhi {
+		if err := f.verifyOperands(inst, here); err != nil {
+			return err
+		}
+	}
+	if !f.Module.typesFit(inst, f.Def.Type) {
+		return f.excuse(inst)
+	}
+	return nil
+}
+
+var (
+	errTerminator = errors.New("a block must end in its only terminator")
+	errPhi        = errors.New("misplaced, or not one value for each predecessor")
+	errVariable   = errors.New("not at the start of its function")
+)
+
+func verifyPlace(inst *Inst) error {
+	switch b := inst.Block; {
+	case inst.Type != nil && inst.Type.Has(removed):
+		return errGone
+	case inst.Op.IsTerminator() != (inst == b.Last):
+		return errTerminator
+	case inst.Op == spirv.OpPhi && (inst.NumArgs() != len(b.Preds) || len(b.Preds) == 0 || inst.prev != nil && inst.prev.Op != spirv.OpPhi):
+		return errPhi
+	case inst.Op == spirv.OpVariable && (b.Order > 0 || inst.prev != nil && inst.prev.Op != spirv.OpVariable && inst.prev.Op != spirv.OpUntypedVariableKHR):
+		return errVariable
+	}
+	return nil
+}
+
+func (f *Function) verifyOperands(inst *Inst, here Marks) error {
+	b := inst.Block
+	for i, arg := range inst.Args() {
+		def := arg.Block
+		switch {
+		case arg.Has(removed):
+			return errGone
+		case def == nil || arg.Op == spirv.OpFunction:
+		case arg.Type == nil: // The id was a label's.
+			return errNoValue
+		case inst.Has(Debug) && def.Fn == f && !inst.Has(NonSemantic):
+			// OpenCL.DebugInfo.100 may speak of a value ahead of its definition.
+		case def.Fn != f:
+			return errGone
+		case inst.Op == spirv.OpPhi:
+			if pred := b.Preds[i]; !def.Dominates(pred) && !pred.Dead {
+				return errTooEarly
+			}
+		case def == b && arg.mark <= here || !def.Dominates(b):
+			return errTooEarly
+		case arg.Op == spirv.OpSampledImage && def != b && !inst.Has(Debug) && !f.Module.Raw:
+			return errors.New("a sampled image is used outside its block")
+		}
+	}
+	return verifyValues(inst)
+}
+
+// verifyValues checks that the operands are values, where typesFit needs that.
+func verifyValues(inst *Inst) error {
+	op, args := inst.Op, inst.Args()
+	if op == spirv.OpExtInst && inst.Has(GLSL) {
+		args = args[1:]
+	} else if op == spirv.OpExtInst || op > spirv.OpReturnValue && op != spirv.OpCopyLogical {
+		return nil
+	}
+	for i, arg := range args {
+		// A function has the type of its result, but can only be called.
+		if arg.Type == nil || arg.Op == spirv.OpFunction && (op != spirv.OpFunctionCall || i > 0) {
+			return errNoValue
+		}
+	}
+	return nil
+}
