@@ -75,7 +75,7 @@ func holdsMoreThan(t *ir.Inst, scalars int) bool {
 		case t.Op != spirv.OpTypeStruct:
 			return spend(t.Arg(0), copies*n, depth+1)
 		default:
-			for _, member := range t.Args() {
+			for member := range t.Operands() {
 				if spend(member, copies, depth+1) {
 					break
 				}

@@ -56,7 +56,7 @@ func signsOf(inst *ir.Inst) signs {
 		some |= lone
 	}
 	var previous *ir.Inst
-	for _, arg := range inst.Args() {
+	for arg := range inst.Operands() {
 		own := signsByOp[min(arg.Op, spirv.OpCopyLogical)] // Any newer one passes for a composite, as a replicated constant is.
 		if arg == previous {
 			own |= twins

@@ -37,7 +37,7 @@ func builtFrom(value *ir.Inst, i int) (source *ir.Inst, index int) {
 		if index = i; value.Op == spirv.OpVectorShuffle {
 			index = int(value.Lits()[i])
 		}
-		for _, part := range value.Args() {
+		for part := range value.Operands() {
 			if part.Type.IsLongVector() {
 				break
 			}

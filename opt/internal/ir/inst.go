@@ -1,6 +1,7 @@
 package ir
 
 import (
+	"iter"
 	"math"
 	"slices"
 	"unsafe"
@@ -119,6 +120,22 @@ func (inst *Inst) Args() []*Inst {
 	return args
 }
 
+// Operands yields the id operands. It is Args in one loop, for code that only looks at each in turn.
+func (inst *Inst) Operands() iter.Seq[*Inst] {
+	return func(yield func(*Inst) bool) {
+		args := inst.storedArgs()
+		for i, arg := range args {
+			if arg.Flags&replaced != 0 {
+				arg = arg.follow()
+				args[i] = arg
+			}
+			if !yield(arg) {
+				return
+			}
+		}
+	}
+}
+
 // Lits returns the words of the literal operands. Copies of an instruction share them, so they never change.
 func (inst *Inst) Lits() []uint32 {
 	return *(*[]uint32)(unsafe.Pointer(&list[uint32]{inst.lits, int(inst.numLits), int(inst.numLits)}))
@@ -182,7 +199,7 @@ func (m *Module) New(op spirv.Op, typ *Inst, args ...*Inst) *Inst {
 }
 
 func (m *Module) blank() *Inst {
-	inst := &m.insts.Make(1)[0]
+	inst := m.insts.one()
 	*inst = Inst{}
 	m.lastID++
 	inst.ID = m.lastID

@@ -4,31 +4,45 @@ const slabChunk = 1024
 
 // Slab hands out memory that never moves, and takes it all back at once.
 type Slab[T any] struct {
-	chunks [][]T
-	used   int // How many chunks.
-	free   []T
+	chunks  []*[slabChunk]T
+	used    int // How many chunks.
+	current *[slabChunk]T
+	free    uint // How many elements at its end.
+}
+
+func (s *Slab[T]) nextChunk() {
+	if s.used == len(s.chunks) {
+		s.chunks = append(s.chunks, new([slabChunk]T))
+	}
+	s.current, s.free = s.chunks[s.used], slabChunk
+	s.used++
 }
 
 // Make returns n elements with unspecified contents. Appending to them copies.
 func (s *Slab[T]) Make(n int) []T {
-	if n > len(s.free) {
+	if uint(n) >= s.free {
 		if n > slabChunk/4 {
 			return make([]T, n)
 		}
-		if s.used == len(s.chunks) {
-			s.chunks = append(s.chunks, make([]T, slabChunk))
-		}
-		s.free = s.chunks[s.used]
-		s.used++
+		s.nextChunk()
 	}
-	made := s.free[:n:n]
-	s.free = s.free[n:]
-	return made
+	start := slabChunk - s.free
+	s.free -= uint(n)
+	return s.current[start : start+uint(n) : start+uint(n)]
+}
+
+// one returns an element with unspecified contents.
+func (s *Slab[T]) one() *T {
+	if s.free == 0 {
+		s.nextChunk()
+	}
+	s.free--
+	return &s.current[^s.free%slabChunk]
 }
 
 // New returns a pointer to a copy of value.
 func (s *Slab[T]) New(value T) *T {
-	made := &s.Make(1)[0]
+	made := s.one()
 	*made = value
 	return made
 }
@@ -51,7 +65,7 @@ func (s *Slab[T]) Append(list []T, values ...T) []T {
 }
 
 // Reset takes back everything that was handed out.
-func (s *Slab[T]) Reset() { s.used, s.free = 0, nil }
+func (s *Slab[T]) Reset() { s.used, s.free = 0, 0 }
 
 // Emptied returns a list with room for n values, in the memory of scratch if that is large enough.
 // To grow a long list by appending would leave four times its size behind, in old copies.

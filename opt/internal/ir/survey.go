@@ -19,7 +19,7 @@ func CallTree(roots ...*Function) (tree []*Function) {
 	}
 	for i := 0; i < len(tree); i++ { //nolint:intrange // The tree grows.
 		for inst := range tree[i].All() {
-			for _, arg := range inst.Args() {
+			for arg := range inst.Operands() {
 				if arg.Op == spirv.OpFunction && !inst.Has(Debug) {
 					add(arg.Block.Fn)
 				}

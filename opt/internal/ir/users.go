@@ -14,7 +14,7 @@ type Users map[*Inst][]*Inst
 func FindUsers(code iter.Seq[*Inst], wanted func(value *Inst) bool) Users {
 	users := Users{}
 	for inst := range code {
-		for _, arg := range inst.Args() {
+		for arg := range inst.Operands() {
 			if arg.Type != nil && !inst.Has(Debug) && wanted(arg) {
 				users.Add(arg, inst)
 			}

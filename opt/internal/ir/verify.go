@@ -59,7 +59,7 @@ func (m *Module) verifyGlobal(g *Inst) error {
 	if g.Removed() || g.Type != nil && g.Type.Removed() {
 		return errGone
 	}
-	for _, arg := range g.Args() {
+	for arg := range g.Operands() {
 		if arg.Removed() {
 			return errGone
 		}

@@ -170,7 +170,7 @@ func (n needs) addForOther(inst *ir.Inst, widths *ir.Table[uint]) {
 			n.add("Int64Atomics")
 		}
 	case inst.Type == nil && inst.Block == nil:
-		for _, member := range inst.Args() {
+		for member := range inst.Operands() {
 			widths.Set(inst, widths.Get(inst)|widths.Get(member))
 		}
 	}

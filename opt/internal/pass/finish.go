@@ -86,7 +86,7 @@ func (h *handleMover) dropUnusedHandles(f *ir.Function) {
 	uses := &h.uses
 	uses.Reset(h.m, len(h.originals))
 	for inst := range f.All() {
-		for _, arg := range inst.Args() {
+		for arg := range inst.Operands() {
 			if makesHandle(arg) {
 				*uses.At(arg)++
 			}
@@ -95,7 +95,7 @@ func (h *handleMover) dropUnusedHandles(f *ir.Function) {
 	for i := 0; i < len(h.originals); i++ {
 		if handle := h.originals[i]; uses.Get(handle) == 0 && !handle.Removed() {
 			handle.Remove()
-			for _, arg := range handle.Args() {
+			for arg := range handle.Operands() {
 				if makesHandle(arg) {
 					*uses.At(arg)--
 					h.originals = append(h.originals, arg)

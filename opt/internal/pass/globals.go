@@ -125,7 +125,7 @@ func (s *globalSweeper) markOperands(inst *ir.Inst) {
 	if inst.Type != nil {
 		s.markGlobal(inst.Type)
 	}
-	for _, arg := range inst.Args() {
+	for arg := range inst.Operands() {
 		if arg.Op != spirv.OpVariable || !inst.Has(ir.Debug) {
 			s.markGlobal(arg)
 		}

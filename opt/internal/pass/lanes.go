@@ -67,7 +67,7 @@ func (t *laneTrimmer) findDemands(f *ir.Function) (watches []watch) {
 		case inst.Op == spirv.OpCompositeExtract && len(inst.Lits()) > 0 && inst.Arg(0).Type.Members() > 0:
 			t.need(inst.Arg(0), laneBit(inst.Lits()[0]))
 		default:
-			for _, arg := range inst.Args() {
+			for arg := range inst.Operands() {
 				whole.Add(arg)
 			}
 		}
@@ -81,7 +81,7 @@ func (t *laneTrimmer) findDemands(f *ir.Function) (watches []watch) {
 			t.work = append(t.work, inst)
 			continue
 		}
-		for _, arg := range inst.Args() {
+		for arg := range inst.Operands() {
 			whole.Add(arg)
 		}
 	}

@@ -15,7 +15,7 @@ func convertLocalChains(c *Context, f *ir.Function) {
 	chainsOf, accessesOf := map[*ir.Inst][]*ir.Inst{}, map[*ir.Inst][]*ir.Inst{}
 	blocked := map[*ir.Inst]bool{}
 	for inst := range f.All() {
-		for _, arg := range inst.Args() {
+		for arg := range inst.Operands() {
 			switch v := arg.Root(); {
 			case !v.IsLocal() || inst.Has(ir.Debug) && arg == v:
 			case inst.Op.IsAccessChain() && arg == v && constantPath(inst) != nil:

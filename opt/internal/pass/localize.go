@@ -60,7 +60,7 @@ func (l *localizer) findUsers() {
 	l.users.reset()
 	l.runsOnce = map[*ir.Function]bool{}
 	note := func(inst *ir.Inst) {
-		for _, arg := range inst.Args() {
+		for arg := range inst.Operands() {
 			if t := arg.Type; t != nil && t.Op == spirv.OpTypePointer && isPrivate(arg.Root()) {
 				l.users.add(arg, inst)
 			}

@@ -37,7 +37,7 @@ func hasAggregateLocals(f *ir.Function) bool {
 func (u *userLists) findAggregates(f *ir.Function) {
 	u.reset()
 	for inst := range f.All() {
-		for _, arg := range inst.Args() {
+		for arg := range inst.Operands() {
 			switch {
 			case (arg.Op == spirv.OpLoad || arg.Op == spirv.OpCompositeExtract) && arg.Type.IsAggregate(),
 				arg.IsLocal() && arg.Pointee().IsAggregate(),

@@ -109,7 +109,7 @@ func (g *loopGuesser) evaluate(inst *ir.Inst) *ir.Inst {
 	}
 	var buffer [2]*ir.Inst
 	args := buffer[:0]
-	for _, arg := range inst.Args() {
+	for arg := range inst.Operands() {
 		known := g.constant(arg)
 		if known == nil || len(args) == len(buffer) {
 			return nil

@@ -110,7 +110,7 @@ func (d *memberDropper) notePointerType(t *ir.Inst) {
 		if !block.IsDecorated(spirv.DecorationBlock) || !hasOffsets(block) {
 			d.useWhole(block)
 		}
-		for _, member := range block.Args() {
+		for member := range block.Operands() {
 			d.useWhole(member)
 		}
 	default:
@@ -137,7 +137,7 @@ func (d *memberDropper) use(t *ir.Inst, i uint32) *ir.Inst {
 
 func (d *memberDropper) useAllOf(inst *ir.Inst) {
 	d.useWhole(inst.Type)
-	for _, arg := range inst.Args() {
+	for arg := range inst.Operands() {
 		switch {
 		case arg.Op == spirv.OpFunction:
 			d.useWhole(arg.Arg(0))

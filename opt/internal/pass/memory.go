@@ -138,7 +138,7 @@ func (mem *memory) regionsOf(pointer *ir.Inst) regions {
 // touchedBy returns what an instruction with effects may read or write.
 func (mem *memory) touchedBy(inst *ir.Inst) regions {
 	touched := everything &^ variables
-	for _, arg := range inst.Args() {
+	for arg := range inst.Operands() {
 		if arg.Op == spirv.OpFunction { // A call, or a callback.
 			return everything
 		}

@@ -23,7 +23,7 @@ func passByValue(c *Context) {
 	users.reset()
 	for _, f := range c.M.Functions {
 		for inst := range f.All() {
-			for _, arg := range inst.Args() {
+			for arg := range inst.Operands() {
 				if arg.IsLocal() || arg.Op == spirv.OpFunction && inst.Op == spirv.OpFunctionCall {
 					users.add(arg, inst)
 				}

@@ -114,7 +114,7 @@ func (p *promoter) findUses(f *ir.Function) {
 	p.uses = ir.Emptied(p.uses, f.Size())
 	for _, b := range f.DomOrder {
 		for inst := range b.All() {
-			for _, arg := range inst.Args() {
+			for arg := range inst.Operands() {
 				if arg.IsLocal() || arg.Op.IsAccessChain() {
 					p.noteUse(inst, arg)
 				}

@@ -76,7 +76,7 @@ func mayMergeReturns(m *ir.Module, f *ir.Function) bool {
 		return true
 	}
 	for inst := range f.All() {
-		for _, arg := range inst.Args() {
+		for arg := range inst.Operands() {
 			if mayRecover(m, arg, 0) {
 				continue
 			}

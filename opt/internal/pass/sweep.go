@@ -130,7 +130,7 @@ func (s *sweeper) mark(inst *ir.Inst) {
 }
 
 func (s *sweeper) propagate(inst *ir.Inst) {
-	for _, arg := range inst.Args() {
+	for arg := range inst.Operands() {
 		s.mark(arg)
 		arg.UseCount = max(arg.UseCount+1, arg.UseCount)
 	}

@@ -76,7 +76,7 @@ func trimInterfacesBut(c *Context, stays func(v *ir.Inst) bool) {
 func reachableFrom(f *ir.Function) map[*ir.Inst]bool {
 	reached, work := map[*ir.Inst]bool{}, []*ir.Inst{f.Def}
 	follow := func(inst *ir.Inst) {
-		for _, arg := range inst.Args() {
+		for arg := range inst.Operands() {
 			if (arg.Block == nil || arg.Op == spirv.OpFunction) && !inst.Has(ir.Debug) && !reached[arg] {
 				reached[arg], work = true, append(work, arg)
 			}

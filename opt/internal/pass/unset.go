@@ -34,7 +34,7 @@ func ZeroUnset(c *Context) {
 	}
 	for _, g := range m.Globals {
 		if g.Op == spirv.OpConstantComposite { // Zero may have made it.
-			for _, member := range g.Args() {
+			for member := range g.Operands() {
 				kept.Add(member)
 			}
 		}
@@ -145,7 +145,7 @@ func unsetAtEntry(f *ir.Function, stores *firstStores) (variables []*ir.Inst) {
 	set := f.Module.NewMarks()
 	for inst := range f.All() {
 		if inst.Op != spirv.OpLoad && !inst.Op.IsAccessChain() && !inst.Has(ir.Debug) {
-			for _, arg := range inst.Args() {
+			for arg := range inst.Operands() {
 				set.Add(arg.Root())
 			}
 		}

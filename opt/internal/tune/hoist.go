@@ -56,7 +56,7 @@ func (h *hoister) findCandidates() {
 				}
 				continue
 			}
-			for _, arg := range inst.Args() {
+			for arg := range inst.Operands() {
 				h.consider(arg)
 			}
 		}
@@ -66,7 +66,7 @@ func (h *hoister) findCandidates() {
 // workBehind sums the work of the operands in the way of hoister.work, or returns 0 if one varies.
 func (h *hoister) workBehind(inst *ir.Inst) int {
 	sum := 1
-	for _, arg := range inst.Args() {
+	for arg := range inst.Operands() {
 		if work := h.work.Get(arg); work > 0 {
 			sum += work - 1
 		} else if h.isInside(arg) {

@@ -76,7 +76,7 @@ func sink(c *pass.Context, f *ir.Function, place func(inst *ir.Inst, use *ir.Blo
 				}
 			}
 			pins := d.pinned || readsOtherLanes(inst)
-			for _, arg := range inst.Args() {
+			for arg := range inst.Operands() {
 				if need(arg, inst.Block); pins && arg.Block != nil {
 					stays.Add(arg)
 					demands.At(arg).pinned = true
