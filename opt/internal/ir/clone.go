@@ -49,16 +49,13 @@ func (c *Cloner) Clone(f *Function, blocks []*Block) []*Block {
 		b.Merge, b.Continue, b.hints = copyOf(old.Merge), copyOf(old.Continue), old.hints
 		b.Dead, b.InContinue, b.Loop = old.Dead, old.InContinue, copyOf(old.Loop)
 		for inst := range old.All() {
-			b.Append(m.Copy(inst))
-			if c.Map(inst, b.Last); inst.Op == spirv.OpPhi || inst.Has(Debug) {
-				c.early = append(c.early, b.Last)
-			} else {
-				c.mapArgs(b.Last)
-			}
+			b.Append(c.copy(m, inst))
 		}
 	}
 	for _, inst := range c.early {
-		c.mapArgs(inst)
+		for i, arg := range inst.storedArgs() {
+			inst.SetArg(i, c.Value(arg))
+		}
 	}
 	for i, old := range blocks {
 		b := c.blocks[i]
@@ -80,10 +77,18 @@ func (c *Cloner) Clone(f *Function, blocks []*Block) []*Block {
 	return c.blocks
 }
 
-func (c *Cloner) mapArgs(inst *Inst) {
-	for i, arg := range inst.storedArgs() {
-		inst.SetArg(i, c.Value(arg))
+func (c *Cloner) copy(m *Module, inst *Inst) *Inst {
+	made := m.shell(inst)
+	if args := made.storedArgs(); inst.Op == spirv.OpPhi || inst.Has(Debug) {
+		copy(args, inst.Args())
+		c.early = append(c.early, made)
+	} else {
+		for i := range args {
+			args[i] = c.Value(inst.Arg(i))
+		}
 	}
+	c.Map(inst, made)
+	return made
 }
 
 func mapBlocks(blocks []*Block, to func(*Block) *Block) []*Block {

@@ -54,15 +54,13 @@ func (m *Module) Decode(data []byte) error {
 		return unsupported("unknown SPIR-V version %d.%d", m.Version>>16, m.Version>>8&0xFF)
 	}
 	d.walker.Reset()
-	at := spirv.HeaderWords
-	for op, words := range binary.All() {
-		if d.walker.Skip(op, words); !d.usual(op, words) {
-			d.op, d.all = op, words
-			if err := d.instruction(op, words); err != nil {
-				return fmt.Errorf("%v at word %d: %w", op, at, err)
-			}
+	for at := d.usual(binary.Words, spirv.HeaderWords); at < len(binary.Words); at = d.usual(binary.Words, at+1+len(d.all)) {
+		end := at + int(binary.Words[at]>>16)
+		d.op, d.all = spirv.Op(binary.Words[at]), binary.Words[at+1:end:end]
+		d.walker.Skip(d.op, d.all)
+		if err := d.instruction(d.op, d.all); err != nil {
+			return fmt.Errorf("%v at word %d: %w", d.op, at, err)
 		}
-		at += 1 + len(words)
 	}
 	return d.finish(binary)
 }

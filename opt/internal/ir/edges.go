@@ -226,9 +226,10 @@ func (b *Block) addPreheader() *Block {
 // The old block is left open for a terminator. It keeps a loop's merge, and hands over a selection's.
 func (b *Block) SplitAfter(inst *Inst) *Block {
 	rest := b.Fn.NewBlock()
-	for moved := b.Last; moved != inst; moved = b.Last {
-		b.unlink(moved)
-		rest.link(moved, nil, rest.First)
+	if inst == nil {
+		rest.splice(b.First, b.Last, nil)
+	} else {
+		rest.splice(inst.next, b.Last, nil)
 	}
 	rest.takeExit(b)
 	rest.InContinue, rest.Loop = b.InContinue, b.InnermostLoop()
@@ -259,10 +260,7 @@ func (b *Block) Absorb() {
 	for phi := range next.Phis() {
 		m.Substitute(phi, phi.Arg(0))
 	}
-	for inst := range next.All() {
-		next.unlink(inst)
-		b.Append(inst)
-	}
+	b.splice(next.First, next.Last, nil)
 	b.takeExit(next)
 	next.drop()
 }

@@ -223,9 +223,17 @@ func (m *Module) Extract(at, composite *Inst, path ...uint32) *Inst {
 
 // Copy returns a copy of inst that is not yet anywhere.
 func (m *Module) Copy(inst *Inst) *Inst {
-	c := m.New(inst.Op, inst.Type, inst.Args()...)
-	c.Flags, c.Layout, c.Notes, c.Loc = inst.Flags&^replaced, inst.Layout, inst.Notes, inst.Loc
-	c.lits, c.numLits = inst.lits, inst.numLits
+	c := m.shell(inst)
+	copy(c.storedArgs(), inst.Args())
+	return c
+}
+
+// shell is Copy that leaves the id operands to be filled in.
+func (m *Module) shell(inst *Inst) *Inst {
+	c, args := m.blank(), m.args.Make(inst.NumArgs())
+	c.Op, c.Flags, c.Layout, c.numLits = inst.Op, inst.Flags&^replaced, inst.Layout, inst.numLits
+	c.Type, c.lits, c.Notes, c.Loc = inst.Type, inst.lits, inst.Notes, inst.Loc
+	c.shareArgs(args)
 	return c
 }
 

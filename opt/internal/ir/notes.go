@@ -89,8 +89,14 @@ func (m *Module) AddNote(inst *Inst, n Note) {
 	inst.Flags |= flagsOf(&n)
 	m.memoryFlags |= inst.Flags & (Volatile | Coherent)
 	m.invariant = m.invariant || n.Is(spirv.DecorationInvariant)
-	n.next = inst.Notes
-	inst.Notes = m.notes.New(n)
+	m.pushNote(inst, n.Op, n.Lits).Args = n.Args
+}
+
+// pushNote leaves the flags to its caller.
+func (m *Module) pushNote(inst *Inst, op spirv.Op, lits []uint32) *Note {
+	n := m.notes.one()
+	n.Op, n.Lits, n.Args, n.next, inst.Notes = op, lits, nil, inst.Notes, n
+	return n
 }
 
 // HasInvariants tells whether anything is or was decorated Invariant.

@@ -180,11 +180,7 @@ func (in *inliner) expand(call *ir.Inst) (resume *ir.Inst) {
 	}
 
 	if len(body) == 1 && exit != nil {
-		for inst := range exit.All() {
-			if inst != exit.Last {
-				call.InsertBefore(inst)
-			}
-		}
+		exit.MoveBodyBefore(call)
 		resume = call.Prev()
 	} else {
 		if call.Block.IsLoop() {
