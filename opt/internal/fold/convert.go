@@ -70,7 +70,7 @@ func bitcastOperand(_ *Folder, inst *ir.Inst) (result *ir.Inst) {
 // bitcastResult drops a change of signedness after an operation that can give either.
 func bitcastResult(f *Folder, inst *ir.Inst) *ir.Inst {
 	inner := inst.Arg(0)
-	if !changesOnlySign(inst) || !f.usedOnce(inner) || inner.Has(ir.Decorated) || inner.Block != inst.Block {
+	if !changesOnlySign(inst) || usesOf(inner, inst) != 1 || inner.Has(ir.Decorated) || inner.Block != inst.Block {
 		return nil
 	}
 	switch inner.Op {

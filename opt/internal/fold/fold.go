@@ -59,7 +59,11 @@ func (f *Folder) Fold(inst *ir.Inst) (result *ir.Inst, name string) {
 	return nil, ""
 }
 
-func (f *Folder) usedOnce(value *ir.Inst) bool { return value.UseCount == 1 }
+// usesOf returns how often a value behind inst is used, or 0. The next sweep will know better, so inst stays unsettled.
+func usesOf(value, inst *ir.Inst) int {
+	inst.Unsettled = true
+	return int(value.UseCount)
+}
 
 // as returns value as the result of inst, whose type may differ from value's in signedness.
 func (f *Folder) as(inst, value *ir.Inst) *ir.Inst {

@@ -28,7 +28,7 @@ func joinChains(f *Folder, inst *ir.Inst) *ir.Inst {
 // The new load stands where the old one does, so that no store comes between.
 func narrowLoad(f *Folder, inst *ir.Inst) *ir.Inst {
 	load := inst.Arg(0)
-	if f.Plain || !is(load, spirv.OpLoad) || !load.Type.IsAggregate() || load.Arg(0).Pointee() == nil || f.m.AccessFlags(load) != 0 || !f.narrowingPays(load) {
+	if f.Plain || !is(load, spirv.OpLoad) || !load.Type.IsAggregate() || load.Arg(0).Pointee() == nil || f.m.AccessFlags(load) != 0 || !f.narrowingPays(load, inst) {
 		return nil
 	}
 	pointer := load.Arg(0)
@@ -60,9 +60,9 @@ func narrowLoad(f *Folder, inst *ir.Inst) *ir.Inst {
 }
 
 // narrowingPays weighs a chain and a load for each use against loading much that is not used.
-func (f *Folder) narrowingPays(load *ir.Inst) bool {
+func (f *Folder) narrowingPays(load, extract *ir.Inst) bool {
 	const few, scalarsPerUse = 2, 32
-	uses := int(load.UseCount)
+	uses := usesOf(load, extract)
 	return !f.Thrifty || uses > 0 && (uses <= few || holdsMoreThan(load.Type, uses*scalarsPerUse))
 }
 

@@ -9,7 +9,7 @@ import (
 
 // mayRegroup tells whether inner is an op that serves only inst, and may be taken apart. One outside inst's loop runs less often as it is.
 func (f *Folder) mayRegroup(inst, inner *ir.Inst, op spirv.Op) bool {
-	return f.FastMath && inner.Op == op && f.usedOnce(inner) && !inst.Has(ir.NoContraction) &&
+	return f.FastMath && inner.Op == op && usesOf(inner, inst) == 1 && !inst.Has(ir.NoContraction) &&
 		!inner.Has(ir.NoContraction|ir.Decorated) && inner.Flags&ir.Qualifiers == inst.Flags&ir.Qualifiers && inner.Block.InnermostLoop() == inst.Block.InnermostLoop()
 }
 

@@ -255,7 +255,7 @@ func groupExtracts(f *Folder, inst *ir.Inst) *ir.Inst {
 		end := start
 		for ; end < len(parts) && end-start < 3; end++ {
 			part := parts[end]
-			if !is(part, spirv.OpCompositeExtract) || !part.Arg(0).Type.IsVector() || !f.usedOnce(part) {
+			if !is(part, spirv.OpCompositeExtract) || !part.Arg(0).Type.IsVector() || usesOf(part, inst) != 1 {
 				break
 			}
 			if from := part.Arg(0); sources[0] == nil || sources[0] == from {

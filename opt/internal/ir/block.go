@@ -78,6 +78,14 @@ func (b *Block) FirstAfterPhis() *Inst {
 	return inst
 }
 
+// After returns the instruction that follows prev, or with nil the first.
+func (b *Block) After(prev *Inst) *Inst {
+	if prev == nil {
+		return b.First
+	}
+	return prev.next
+}
+
 // IsLoop tells whether b is the header of a loop.
 func (b *Block) IsLoop() bool { return b.Continue != nil }
 

@@ -84,13 +84,7 @@ func (d *decoder) placeInFunction(inst *Inst, words []uint32) error {
 }
 
 // linkAfter puts inst after prev, or first if prev is nil.
-func (b *Block) linkAfter(prev, inst *Inst) {
-	if prev == nil {
-		b.link(inst, nil, b.First)
-	} else {
-		b.link(inst, prev, prev.next)
-	}
-}
+func (b *Block) linkAfter(prev, inst *Inst) { b.link(inst, prev, b.After(prev)) }
 
 func (d *decoder) placeBetweenBlocks(inst *Inst) error {
 	f := d.fn

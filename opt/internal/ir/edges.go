@@ -226,11 +226,7 @@ func (b *Block) addPreheader() *Block {
 // The old block is left open for a terminator. It keeps a loop's merge, and hands over a selection's.
 func (b *Block) SplitAfter(inst *Inst) *Block {
 	rest := b.Fn.NewBlock()
-	if inst == nil {
-		rest.splice(b.First, b.Last, nil)
-	} else {
-		rest.splice(inst.next, b.Last, nil)
-	}
+	rest.splice(b.After(inst), b.Last, nil)
 	rest.takeExit(b)
 	rest.InContinue, rest.Loop = b.InContinue, b.InnermostLoop()
 	return rest

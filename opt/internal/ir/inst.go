@@ -19,12 +19,13 @@ type Inst struct {
 	Op spirv.Op
 	// Layout has bit i set where operand word i is a literal that comes before
 	// an id. After the last set bit come the remaining ids, then the remaining literals.
-	Layout  uint16
-	Flags   Flags
-	ID      uint32 // Dense and unique in the module. It is not the id in the file.
-	mark    Marks
-	numArgs uint32
-	numLits uint16
+	Layout    uint16
+	Flags     Flags
+	Unsettled bool   // It may be worth simplifying again. Only the size of the result depends on this.
+	ID        uint32 // Dense and unique in the module. It is not the id in the file.
+	mark      Marks
+	numArgs   uint32
+	numLits   uint16
 	// UseCount is as the last sweep found it, up to 255, or 0. It may be stale, so it decides only whether a rewrite pays.
 	UseCount uint8
 	roomy    bool // The operands have room up to the next power of two.
@@ -39,7 +40,7 @@ type Inst struct {
 }
 
 // Flags are facts about an instruction that passes ask for often.
-type Flags uint32
+type Flags uint16
 
 // The flags. The first three stand for decorations, and have no Note.
 const (

@@ -7,7 +7,7 @@ import (
 
 // MergeBlocks joins each block with a successor that only it leads to. A merge block is never
 // joined to the block before it: lanes reconverge there, and would do so too early.
-var MergeBlocks = tidily(OnFunctions("merge-blocks", mergeBlocks))
+var MergeBlocks = leaving(noWork, OnFunctions("merge-blocks", mergeBlocks))
 
 func mergeBlocks(c *Context, f *ir.Function) {
 	for _, b := range f.Blocks {

@@ -10,7 +10,7 @@ import (
 // NestBreaks removes the switches with one case that early returns leave behind, which drivers compile as loops with flags.
 // What follows each break becomes the other arm of the branch that decides on it. That needs paths
 // which never meet again once one of them could break. In a loop the switch stays: without it, drivers unroll the loop.
-var NestBreaks = tidily(OnFunctions("nest-breaks", nestBreaks))
+var NestBreaks = leaving(noWork, OnFunctions("nest-breaks", nestBreaks))
 
 // maxBreaks bounds the nesting that one switch can turn into.
 const maxBreaks = 16

@@ -19,7 +19,7 @@ type Pass struct {
 	Function func(*Context, *ir.Function, *Policy) // Gets an analyzed function with a body.
 	Sequence bool                                  // It only runs other passes.
 	OnlyRaw  bool                                  // It has work only in a Raw module.
-	tidy     bool                                  // See tidily.
+	leaves   work
 }
 
 // OnModule returns a pass that does the same under every policy.

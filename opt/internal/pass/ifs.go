@@ -10,7 +10,7 @@ const maxFlattened, maxFlattenedHinted = 12, 64
 
 // ConvertIfs replaces a selection whose arms are short and pure by both arms and a select for each phi.
 // It goes by merge blocks in order, so inner selections come first.
-var ConvertIfs = &Pass{Name: "convert-ifs", Function: convertIfs}
+var ConvertIfs = &Pass{Name: "convert-ifs", Function: convertIfs, leaves: unsettledWork}
 
 func convertIfs(c *Context, f *ir.Function, policy *Policy) {
 	for _, merge := range f.Blocks {
@@ -79,6 +79,7 @@ func flatten(m *ir.Module, header *ir.Block) {
 		edges[i] = merge.PredIndex(arm)
 		for inst := range arm.All() {
 			if inst != arm.Last && !inst.Has(ir.Debug) { // A debug value holds on one path only.
+				inst.Unsettled = true
 				branch.InsertBefore(inst)
 			}
 		}
@@ -93,6 +94,7 @@ func flatten(m *ir.Module, header *ir.Block) {
 			conditions[lanes] = splat(m, branch, branch.Arg(0), lanes)
 		}
 		m.Become(phi, spirv.OpSelect, conditions[lanes], phi.Arg(edges[0]), phi.Arg(edges[1])).Loc = branch.Loc
+		phi.Unsettled = true
 		branch.InsertBefore(phi)
 	}
 	for _, arm := range header.Succs {

@@ -109,7 +109,7 @@ func (in *inliner) finish(n *callNode) {
 		if !in.policy.KeepCalls {
 			in.RunOn(f, in.policy, MergeReturns)
 		}
-		settle(in.Context, f, in.policy, 1, true)
+		settle(in.Context, f, in.policy, 1, allWork)
 	}
 }
 

@@ -32,47 +32,58 @@ func Optimize(s *Schedule) *Pass {
 }
 
 func (s *Schedule) polish(c *Context, f *ir.Function) {
-	stirred := true
+	left := allWork
 	for range maxRounds {
-		settle(c, f, &s.Policy, maxRounds, stirred)
+		settle(c, f, &s.Policy, maxRounds, left)
 		applied := slices.IndexFunc(s.Polish, func(p *Pass) bool { return c.RunOn(f, &s.Policy, p) })
 		if applied < 0 {
 			return
 		}
-		stirred = !s.Polish[applied].tidy
+		left = s.Polish[applied].leaves
 	}
 	c.RunOn(f, &s.Policy, Sweep)
 }
 
-// tidily declares that the changes of p leave no work for Simplify and Sweep, which cost far more than
-// the other passes of a round. Where that is wrong it misses an optimization, and does no other harm.
-func tidily(p *Pass) *Pass {
-	p.tidy = true
+// work is what the changes of a pass leave for Simplify and Sweep, which cost far more than the other passes
+// of a round. A pass that declares too little misses an optimization, and does no other harm.
+type work uint8
+
+const (
+	allWork       work = iota
+	unsettledWork      // Only at phis, at branches, and at the instructions that it has marked Unsettled.
+	noWork
+)
+
+func leaving(w work, p *Pass) *Pass {
+	p.leaves = w
 	return p
 }
 
 // Settle repeats the round of a policy on f until it has nothing left to do.
-func Settle(c *Context, f *ir.Function, policy *Policy) { settle(c, f, policy, maxRounds, true) }
+func Settle(c *Context, f *ir.Function, policy *Policy) { settle(c, f, policy, maxRounds, allWork) }
 
-// settle starts without Simplify and Sweep unless f is stirred: new, or changed by a pass that is not tidy.
-func settle(c *Context, f *ir.Function, policy *Policy, rounds int, stirred bool) {
+func settle(c *Context, f *ir.Function, policy *Policy, rounds int, left work) {
 	round := policy.Round
-	simplifyDue, sweepDue := stirred, stirred
+	simplifyDue, sweepDue := left, left != noWork
 	idle := 0 // Passes in a row that have nothing left to do.
 	for i := 0; i < rounds*len(round) && idle < len(round); i++ {
 		p := round[i%len(round)]
-		if idle++; p == Simplify && !simplifyDue || p == Sweep && !sweepDue {
+		if idle++; p == Simplify && simplifyDue == noWork || p == Sweep && !sweepDue {
 			continue
 		}
-		if c.RunOn(f, policy, p) {
-			idle, simplifyDue, sweepDue = 0, simplifyDue || !p.tidy, sweepDue || !p.tidy
+		run := p
+		if p == Simplify && simplifyDue == unsettledWork && !policy.Small && !policy.Exhaustive {
+			run = touchUp
+		}
+		if c.RunOn(f, policy, run) {
+			idle, simplifyDue, sweepDue = 0, min(simplifyDue, p.leaves), sweepDue || p.leaves != noWork
 		}
 		switch p { // These two follow up their own changes.
 		case Simplify:
-			simplifyDue = false
+			simplifyDue = noWork
 		case Sweep:
-			if sweepDue = false; i < len(round) && stirred { // It has counted the uses that some rules wait for.
-				idle, simplifyDue = 0, true
+			if sweepDue = false; i < len(round) && left != noWork { // It has counted the uses that some rules wait for.
+				idle, simplifyDue = 0, min(simplifyDue, unsettledWork)
 			}
 		}
 	}

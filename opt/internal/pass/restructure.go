@@ -11,7 +11,7 @@ import (
 // It works from the inside out. Most rewrites only take blocks out of a construct, so
 // an outdated Header errs on the safe side. One that puts blocks into a construct
 // ends the work on those around it, until the function has been analyzed again.
-var Restructure = OnFunctions("restructure", restructure)
+var Restructure = leaving(unsettledWork, OnFunctions("restructure", restructure))
 
 func restructure(c *Context, f *ir.Function) {
 	const maxWalks = 4

@@ -11,6 +11,7 @@ import (
 // Simplify does all jobs of the simplifier in one walk. The others do some.
 var (
 	Simplify       = simplifyWith("simplify", foldValues|numberValues|forwardMemory|foldBranches, fold.Options{})
+	touchUp        = simplifyWith("simplify", foldValues|numberValues|foldBranches|onlyUnsettled, fold.Options{})
 	Fold           = simplifyWith("fold", foldValues, fold.Options{Plain: true})
 	FoldConstants  = Sequence("propagate-constants", LoopConstants, simplifyWith("fold", foldConstants|foldBranches, fold.Options{}))
 	FoldBranches   = simplifyWith("fold-branches", foldBranches, fold.Options{})
@@ -29,7 +30,8 @@ const (
 	numberValues
 	forwardMemory // Loads from stores, and stores that change nothing or are overwritten.
 	foldBranches
-	withinBlocks // Values are reused only in their own block.
+	onlyUnsettled // The walk passes by all other instructions, and so knows nothing of memory.
+	withinBlocks  // Values are reused only in their own block.
 )
 
 // jobsByName lets a pass that does one job be skipped also where it is part of another.
@@ -72,17 +74,21 @@ func simplify(c *Context, f *ir.Function, j jobs, rules fold.Options, policy *Po
 		j &^= jobsByName[name]
 	}
 	s.Context, s.jobs = c, j
-	s.values.Reset(c.M, f.Size())
 	s.facts.Reset()
-	s.memory.begin(c.M, f)
+	visit := s.touchUpBlock
+	if j&onlyUnsettled != 0 {
+		s.values.Reset(c.M, 0)
+	} else {
+		visit = s.simplifyBlock
+		s.values.Reset(c.M, f.Size())
+		s.memory.begin(c.M, f)
+	}
 	for _, b := range f.DomOrder {
 		if b.Dead = b.Order > 0 && !isEntered(b); b.Dead {
 			continue
 		}
 		s.learnCondition(b)
-		s.memory.enter(b)
-		s.simplifyBlock(b)
-		s.memory.leave(b)
+		visit(b)
 		if j&foldBranches != 0 && len(b.Succs) > 1 {
 			s.foldBranch(b)
 		}
@@ -99,19 +105,42 @@ func isEntered(b *ir.Block) bool {
 }
 
 func (s *simplifier) simplifyBlock(b *ir.Block) {
+	s.memory.enter(b)
 	folds := maxFolds * b.Size()
 	for inst := b.First; inst != b.Last; {
 		prev, next := inst.Prev(), inst.Next()
-		if folds > 0 && s.fold(inst) || s.reuse(inst) {
+		if inst.Unsettled = false; folds > 0 && s.fold(inst) || s.reuse(inst) {
 			// Go back for what the rule has put in front, and for the new form of the instruction.
-			if folds--; prev == nil {
-				next = b.First
-			} else {
-				next = prev.Next()
-			}
+			folds, next = folds-1, b.After(prev)
 		}
 		inst = next
 	}
+	s.memory.leave(b)
+}
+
+// touchUpBlock is simplifyBlock for the phis, the unsettled instructions and their users. What it changes becomes unsettled.
+func (s *simplifier) touchUpBlock(b *ir.Block) {
+	folds := maxFolds * b.Size()
+	for inst := b.First; inst != b.Last; {
+		prev, next := inst.Prev(), inst.Next()
+		if isNearChange(inst) && (folds > 0 && s.fold(inst) || inst.Op != spirv.OpPhi && s.M.Effect(inst) == spirv.Pure && s.number(inst, 0)) {
+			inst.Current().Unsettled = true
+			for made := b.After(prev); made != next; made = made.Next() {
+				made.Unsettled = true
+			}
+			folds, next = folds-1, b.After(prev)
+		}
+		inst = next
+	}
+}
+
+func isNearChange(inst *ir.Inst) bool {
+	for arg := range inst.Operands() {
+		if arg.Unsettled {
+			return true
+		}
+	}
+	return inst.Unsettled || inst.Op == spirv.OpPhi
 }
 
 func (s *simplifier) fold(inst *ir.Inst) bool {

@@ -8,7 +8,7 @@ import (
 )
 
 // Sweep removes what cannot change the effects of a function, and counts the uses of what stays.
-var Sweep = tidily(OnFunctions("sweep", sweep))
+var Sweep = leaving(noWork, OnFunctions("sweep", sweep))
 
 // sweeper starts with everything dead, but for effects.
 // A live instruction makes its operands live and the construct around it; a live construct
