@@ -34,6 +34,16 @@ func (s Marks) Add(inst *Inst) (added bool) {
 	return added
 }
 
+// AddNamedBy puts the type and the operands of inst in the set.
+func (s Marks) AddNamedBy(inst *Inst) {
+	if inst.Type != nil {
+		inst.Type.mark = s
+	}
+	for arg := range inst.Operands() {
+		arg.mark = s
+	}
+}
+
 // Tags is a Table that keeps the place of an instruction's value in its mark, and so has nothing
 // to search or to clear. It lasts until the next Tags or Marks are made.
 type Tags[T any] struct {

@@ -26,6 +26,16 @@ type globalSweeper struct {
 func sweepGlobals(c *Context, mayGo func(*ir.Inst) bool) {
 	m, s := c.M, Scratch[globalSweeper](c)
 	s.needed = m.NewMarks()
+	for _, f := range m.Functions {
+		s.markUsedBy(f)
+	}
+	for _, list := range [][]*ir.Inst{m.Imports, m.Globals} {
+		for _, g := range list {
+			if s.needed.Has(g) {
+				s.work = append(s.work, g)
+			}
+		}
+	}
 	for _, e := range m.Entries {
 		for _, v := range e.Interface {
 			if v = v.Current(); isPartOfInterface(c, v) {
@@ -42,9 +52,6 @@ func sweepGlobals(c *Context, mayGo func(*ir.Inst) bool) {
 	}
 	for _, inst := range slices.Concat(m.Modes, m.Epilogue) {
 		s.markOperands(inst)
-	}
-	for _, f := range m.Functions {
-		s.markUsedBy(f)
 	}
 	for len(s.work) > 0 {
 		g := s.work[len(s.work)-1]
@@ -147,7 +154,11 @@ func (s *globalSweeper) markUsedBy(f *ir.Function) {
 	}
 	var loc *ir.Loc
 	for inst := range f.All() {
-		s.markOperands(inst)
+		if inst.Has(ir.Debug | ir.Decorated) {
+			s.markOperands(inst)
+		} else {
+			s.needed.AddNamedBy(inst)
+		}
 		if inst.Loc != loc && inst.Loc != nil {
 			loc = inst.Loc
 			for _, marker := range [...]*ir.Inst{loc.Line, loc.Scope} {

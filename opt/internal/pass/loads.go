@@ -13,7 +13,13 @@ const narrowLoadRule = "narrow-load"
 func NarrowLoadsBelow(share float64) *Pass {
 	return OnFunctions(narrowLoadRule, func(c *Context, f *ir.Function) {
 		var users userLists
-		users.findAggregates(f)
+		loads := c.M.NewMarks()
+		for inst := range f.All() {
+			if readsAggregate(inst) {
+				loads.Add(inst)
+			}
+		}
+		users.follow(f, loads)
 		folder, sparse := newFolder(c, fold.Options{Only: narrowLoadRule}), c.M.NewMarks()
 		for inst := range f.All() {
 			if inst.Op == spirv.OpLoad && inst.Type.IsAggregate() && usesLessThan(share, inst, &users) {

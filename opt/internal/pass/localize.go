@@ -24,7 +24,7 @@ func localize(c *Context, policy *Policy) {
 	}
 	l := Scratch[localizer](c)
 	l.Context, l.scopes = c, map[*ir.Function]*ir.Inst{}
-	l.findUsers()
+	l.findUsers(variables)
 	for _, v := range slices.Backward(variables) {
 		switch usage := l.usageOf(v, 0); {
 		case usage&escapes != 0:
@@ -56,29 +56,23 @@ const (
 	inCalledFunction
 )
 
-func (l *localizer) findUsers() {
+func (l *localizer) findUsers(variables []*ir.Inst) {
+	tracked := l.M.NewMarks()
+	for _, v := range variables {
+		tracked.Add(v)
+	}
 	l.users.reset()
+	l.users.addUses(l.M.Globals, tracked)
+	l.users.addUses(l.M.Epilogue, tracked)
 	l.runsOnce = map[*ir.Function]bool{}
-	note := func(inst *ir.Inst) {
-		for arg := range inst.Operands() {
-			if t := arg.Type; t != nil && t.Op == spirv.OpTypePointer && isPrivate(arg.Root()) {
-				l.users.add(arg, inst)
-			}
-		}
-	}
-	for _, list := range [][]*ir.Inst{l.M.Globals, l.M.Epilogue} {
-		for _, g := range list {
-			note(g)
-		}
-	}
 	for _, e := range l.M.Entries {
 		l.runsOnce[e.Function()] = !e.Def.IsDecorated(spirv.DecorationLinkageAttributes)
 	}
 	for _, f := range l.M.Functions {
-		for inst := range f.All() {
-			if note(inst); inst.Op == spirv.OpFunctionCall {
-				delete(l.runsOnce, inst.Callee())
-			}
+		f.Analyze()
+		l.users.follow(f, tracked)
+		for call := range f.AllOf(ir.Calls) {
+			delete(l.runsOnce, call.Callee())
 		}
 	}
 }

@@ -33,19 +33,16 @@ func hasAggregateLocals(f *ir.Function) bool {
 	return false
 }
 
-// findAggregates fills the lists for the pointers to locals, and for loaded aggregates.
+// findAggregates fills the lists for the local structs and arrays, and for what comes of them.
 func (u *userLists) findAggregates(f *ir.Function) {
-	u.reset()
-	for inst := range f.All() {
-		for arg := range inst.Operands() {
-			switch {
-			case (arg.Op == spirv.OpLoad || arg.Op == spirv.OpCompositeExtract) && arg.Type.IsAggregate(),
-				arg.IsLocal() && arg.Pointee().IsAggregate(),
-				arg.Op.IsAccessChain() && arg.PointsIntoFunction():
-				u.add(arg, inst)
-			}
+	tracked := f.Module.NewMarks()
+	for v := range f.Locals() {
+		if v.Pointee().IsAggregate() {
+			tracked.Add(v)
 		}
 	}
+	u.reset()
+	u.follow(f, tracked)
 }
 
 // hasMovableDecorations tells whether all decorations of a local variable hold for its parts and its value too.

@@ -1,6 +1,7 @@
 package pass
 
 import (
+	"math"
 	"slices"
 
 	"github.com/spvd/spvd/opt/internal/ir"
@@ -43,6 +44,9 @@ func sweep(c *Context, f *ir.Function) {
 		inst := s.work[len(s.work)-1]
 		s.work = s.work[:len(s.work)-1]
 		s.propagate(inst)
+		if s.markConstruct(inst.Block.Construct()); inst != inst.Block.Last {
+			s.unproven--
+		}
 	}
 	if s.unproven > 0 || slices.ContainsFunc(f.Blocks, s.isDeadConstruct) {
 		s.removeDead(f)
@@ -71,20 +75,32 @@ func onlyReturns(f *ir.Function) bool {
 }
 
 func (s *sweeper) walk(b *ir.Block) {
-	s.unproven += b.Size() - 2 // The label and the terminator stay.
 	if isEssentialBranch(b) {
 		s.mark(b.Last)
 	}
+	needed := false
 	for inst := b.Last; inst != nil; inst = inst.Prev() {
-		if s.live.Has(inst) || isEssential(inst) {
-			s.mark(inst)
-			s.propagate(inst)
-			continue
+		if !s.live.Has(inst) {
+			if inst.UseCount = 0; !isEssential(inst) {
+				s.pass(inst)
+				continue
+			}
+			s.live.Add(inst)
 		}
-		inst.UseCount = 0
-		if s.passed.Add(inst); inst.Op == spirv.OpStore {
-			s.users.add(inst.Arg(0).Root(), inst)
-		}
+		needed = true
+		s.propagate(inst)
+	}
+	if needed {
+		s.markConstruct(b.Construct())
+	}
+}
+
+func (s *sweeper) pass(inst *ir.Inst) {
+	if s.passed.Add(inst); inst.Op == spirv.OpStore {
+		s.users.add(inst.Arg(0).Root(), inst)
+	}
+	if inst != inst.Block.Last {
+		s.unproven++
 	}
 }
 
@@ -129,16 +145,20 @@ func (s *sweeper) mark(inst *ir.Inst) {
 	}
 }
 
+// propagate follows up a live instruction, but for the construct around it.
 func (s *sweeper) propagate(inst *ir.Inst) {
+	live := s.live
 	for arg := range inst.Operands() {
-		s.mark(arg)
-		arg.UseCount = max(arg.UseCount+1, arg.UseCount)
+		if s.passed.Has(arg) {
+			s.work = append(s.work, arg)
+		}
+		uses := min(int(arg.UseCount)+1, math.MaxUint8)
+		if live.Add(arg) {
+			uses = 1
+		}
+		arg.UseCount = uint8(uses)
 	}
-	b := inst.Block
-	if inst != b.Last {
-		s.unproven--
-	}
-	switch {
+	switch b := inst.Block; {
 	case inst.Op == spirv.OpPhi:
 		s.markBranchesTo(b)
 	case inst.Op == spirv.OpVariable:
@@ -148,7 +168,6 @@ func (s *sweeper) propagate(inst *ir.Inst) {
 	case inst == b.Last && b.Merge != nil:
 		s.markConstruct(b)
 	}
-	s.markConstruct(b.Construct())
 }
 
 func (s *sweeper) markConstruct(header *ir.Block) {

@@ -4,6 +4,7 @@ import (
 	"iter"
 
 	"github.com/spvd/spvd/opt/internal/ir"
+	"github.com/spvd/spvd/opt/internal/spirv"
 )
 
 // link is an element of a list of instructions.
@@ -16,6 +17,7 @@ type link struct {
 type userLists struct {
 	first ir.Table[*link]
 	links ir.Slab[link]
+	late  []*ir.Inst
 }
 
 func (u *userLists) reset() {
@@ -26,6 +28,40 @@ func (u *userLists) reset() {
 func (u *userLists) add(value, user *ir.Inst) {
 	first := u.first.At(value)
 	*first = u.links.New(link{user, *first})
+}
+
+// follow adds the users in f of the tracked values. It also tracks their chains and copies, and the aggregates that are read from them.
+func (u *userLists) follow(f *ir.Function, tracked ir.Marks) {
+	u.late = u.late[:0]
+	for inst := range f.All() {
+		if inst.Op == spirv.OpPhi || inst.Has(ir.Debug) { // Its operands may yet come.
+			u.late = append(u.late, inst)
+			continue
+		}
+		for arg := range inst.Operands() {
+			if !tracked.Has(arg) {
+				continue
+			}
+			if u.add(arg, inst); inst.Op.IsAccessChain() || inst.Op == spirv.OpCopyObject || readsAggregate(inst) {
+				tracked.Add(inst)
+			}
+		}
+	}
+	u.addUses(u.late, tracked)
+}
+
+func readsAggregate(inst *ir.Inst) bool {
+	return (inst.Op == spirv.OpLoad || inst.Op == spirv.OpCompositeExtract) && inst.Type.IsAggregate()
+}
+
+func (u *userLists) addUses(users []*ir.Inst, tracked ir.Marks) {
+	for _, inst := range users {
+		for arg := range inst.Operands() {
+			if tracked.Has(arg) {
+				u.add(arg, inst)
+			}
+		}
+	}
 }
 
 // of yields the users of value, newest first, without removed instructions.
