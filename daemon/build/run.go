@@ -71,20 +71,24 @@ func (b *Build) Run(ctx context.Context, options Options) {
 			if s := r.load(ctx, buffer, t); s.Err != nil {
 				r.Done(&s.Result)
 			} else if steps = append(steps, s); buffer.Len() >= batchBytes {
-				r.optimize(ctx, steps)
+				r.optimize(ctx, buffer, steps)
 				steps = nil
 				buffer.Reset()
 			}
 		}
-		r.optimize(ctx, steps)
+		r.optimize(ctx, buffer, steps)
 	})
 }
 
-// batches groups the modules that go to a daemon. Any other target is work enough by itself.
+// batches groups the modules. A source is work enough by itself. Without a daemon the
+// workers do the optimizing, so their batches get smaller towards the end, where none is to wait.
 func (r *runner) batches(targets []project.Target) (batches [][]project.Target) {
 	for len(targets) > 0 {
-		size := 1
-		for r.Daemon != nil && size < min(batchJobs, len(targets)) && !targets[0].Compiled() && !targets[size].Compiled() {
+		size, most := 1, min(batchJobs, len(targets))
+		if r.Daemon == nil {
+			most = min(most, len(targets)/(4*r.Jobs-3))
+		}
+		for size < most && !targets[0].Compiled() && !targets[size].Compiled() {
 			size++
 		}
 		batches, targets = append(batches, targets[:size]), targets[size:]
@@ -137,7 +141,7 @@ func readModule(buffer *bytes.Buffer, path string) ([]byte, error) {
 }
 
 // optimize finishes every step of a batch, in this process where the daemon does not.
-func (r *runner) optimize(ctx context.Context, steps []*step) {
+func (r *runner) optimize(ctx context.Context, buffer *bytes.Buffer, steps []*step) {
 	if daemon := r.daemon(); daemon != nil && len(steps) > 0 {
 		jobs := make([]client.Job, len(steps))
 		for i, s := range steps {
@@ -148,27 +152,43 @@ func (r *runner) optimize(ctx context.Context, steps []*step) {
 			r.Lost(err)
 		}
 	}
-	for _, s := range steps {
+	// Writing and optimizing drive each other out of the processor's caches, so small results wait for the rest.
+	results := make([]*client.Result, len(steps))
+	for i, s := range steps {
 		if !s.finished {
-			r.optimizeHere(ctx, s)
+			results[i] = r.optimizeHere(ctx, buffer, s)
+		}
+	}
+	for i, s := range steps {
+		if !s.finished {
+			r.finish(s, results[i], nil)
 		}
 	}
 }
 
-func (r *runner) optimizeHere(ctx context.Context, s *step) {
+// optimizeHere finishes s, or returns its result if buffer has room for that.
+func (r *runner) optimizeHere(ctx context.Context, buffer *bytes.Buffer, s *step) *client.Result {
 	began := time.Now()
 	config, err := opt.ParseFlags(s.job.Flags...)
-	var result *opt.Result
+	var optimized *opt.Result
 	if err == nil {
-		result, err = opt.Optimize(ctx, s.job.Module, config)
+		optimized, err = opt.Optimize(ctx, s.job.Module, config)
 	}
 	if err != nil {
 		r.finish(s, nil, err)
-		return
+		return nil
 	}
-	defer result.Release()
-	s.Report = result.Report
-	r.finish(s, &client.Result{Module: result.Module, Warnings: result.Warnings, Cache: client.Miss, Took: time.Since(began)}, nil)
+	defer optimized.Release()
+	s.Report = optimized.Report
+	result := &client.Result{Module: optimized.Module, Warnings: optimized.Warnings, Cache: client.Miss, Took: time.Since(began)}
+	if len(result.Module) > buffer.Available() {
+		r.finish(s, result, nil)
+		return nil
+	}
+	start := buffer.Len()
+	buffer.Write(result.Module)
+	result.Module = buffer.Bytes()[start:]
+	return result
 }
 
 func (r *runner) finish(s *step, result *client.Result, err error) {
