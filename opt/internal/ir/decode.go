@@ -219,6 +219,11 @@ func (d *decoder) operands(inst *Inst, info *spirv.Instruction, words []uint32) 
 	case inst.Op == spirv.OpConstant:
 		inst.ShareLits(words)
 		return nil
+	case (inst.Op == spirv.OpTypePointer || inst.Op == spirv.OpVariable || inst.Op == spirv.OpFunction) && len(words) <= 2 && words[0] <= spirv.StorageClassStorageBuffer:
+		// Every storage class and function control up to that number is known, and has no parameters.
+		inst.Layout = 1
+		inst.ShareLits(words[:1])
+		return d.setArgs(inst, words[1:])
 	case inst.Op.IsExtInst():
 		return d.extInstOperands(inst, words)
 	}

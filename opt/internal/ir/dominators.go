@@ -1,13 +1,16 @@
 package ir
 
-import "iter"
+import (
+	"cmp"
+	"iter"
+)
 
 // findIdom returns the immediate dominator of b, once those of earlier blocks are known. In a reducible
 // graph back edges change nothing; Verify refuses other graphs. A dead block hangs under the header that names it.
 func (b *Block) findIdom() (idom *Block) {
 	for _, pred := range b.Preds {
 		if pred.Order < b.Order {
-			idom = CommonDominator(idom, pred)
+			idom = meet(cmp.Or(idom, pred), pred)
 		}
 	}
 	if idom != nil || b.Order == 0 {
@@ -55,9 +58,16 @@ func (b *Block) setIdom(idom *Block) {
 
 // CommonDominator returns the nearest block that dominates both. a may be nil.
 func CommonDominator(a, b *Block) *Block {
-	if a == nil || a == b {
+	if a == nil {
 		return b
+	} else if a.Dominates(b) {
+		return a
 	}
+	return meet(a, b)
+}
+
+// meet is CommonDominator that needs no numbers.
+func meet(a, b *Block) *Block {
 	if a.depth < b.depth {
 		a, b = b, a
 	}

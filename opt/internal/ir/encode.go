@@ -150,27 +150,33 @@ func (e *encoder) inst(inst *Inst) {
 
 // instAs writes inst with the given result id, or with 0 none.
 func (e *encoder) instAs(inst *Inst, id uint32) {
-	start := len(e.body)
-	out := append(e.body, 0) //nolint:gocritic // It is stored back below.
+	const head = 3 // The opcode, the type and the result, at most.
+	args, lits, start := inst.storedArgs(), inst.Lits(), len(e.body)
+	if room := head + len(args) + len(lits); cap(e.body)-start < room {
+		e.body = slices.Grow(e.body, room)
+	}
+	out, n := e.body[start:cap(e.body)], 1
 	if inst.Type != nil {
-		out = append(out, e.id(inst.Type))
+		out[n], n = e.id(inst.Type), n+1
 	}
 	if id != 0 {
-		out = append(out, id)
+		out[n], n = id, n+1
 	}
-	args, lits := inst.Args(), inst.Lits()
-	for layout := inst.Layout; layout != 0; layout >>= 1 {
+	for layout := inst.Layout; layout != 0; layout, n = layout>>1, n+1 {
 		if layout&1 != 0 {
-			out, lits = append(out, lits[0]), lits[1:]
+			out[n], lits = lits[0], lits[1:]
 		} else {
-			out, args = append(out, e.id(args[0])), args[1:]
+			out[n], args = e.id(args[0].Current()), args[1:]
 		}
 	}
 	for _, arg := range args {
-		out = append(out, e.id(arg))
+		out[n], n = e.id(arg.Current()), n+1
 	}
-	e.body = append(out, lits...) //nolint:gocritic // out is the body.
-	e.close(e.body[start:], inst.Op)
+	for _, word := range lits {
+		out[n], n = word, n+1
+	}
+	e.body = e.body[:start+n]
+	e.close(out[:n], inst.Op)
 }
 
 func (e *encoder) annotate(id uint32, flags Flags, notes *Note) {

@@ -39,11 +39,12 @@ type contents struct {
 	Epilogue  []*Inst // Non-semantic instructions that follow a function.
 	Raw       bool    // It may be an HLSL compiler's output before legalization, so Verify is lenient.
 
-	lastID      uint32
-	lastMarks   Marks
-	memoryFlags Flags // Volatile and Coherent, if anything is decorated so.
-	invariant   bool
-	indexed     bool // Whether the workspace's table of globals is up to date.
+	lastID       uint32
+	lastMarks    Marks
+	memoryFlags  Flags // Volatile and Coherent, if anything is decorated so.
+	invariant    bool
+	notesNameIDs bool
+	indexed      bool // Whether the workspace's table of globals is up to date.
 }
 
 // workspace is memory that outlives one module.

@@ -89,6 +89,7 @@ func (m *Module) AddNote(inst *Inst, n Note) {
 	inst.Flags |= flagsOf(&n)
 	m.memoryFlags |= inst.Flags & (Volatile | Coherent)
 	m.invariant = m.invariant || n.Is(spirv.DecorationInvariant)
+	m.notesNameIDs = m.notesNameIDs || len(n.Args) > 0
 	m.pushNote(inst, n.Op, n.Lits).Args = n.Args
 }
 

@@ -67,14 +67,21 @@ func (m *Module) verifyGlobal(g *Inst) error {
 			return errTooEarly
 		}
 	}
-	for n := range g.Notes.All() {
+	if m.notesNameIDs && namesRemoved(g.Notes) {
+		return errGone
+	}
+	return m.verifyDeclaration(g)
+}
+
+func namesRemoved(notes *Note) bool {
+	for n := range notes.All() {
 		for _, arg := range n.Args {
 			if arg.Current().Removed() {
-				return errGone
+				return true
 			}
 		}
 	}
-	return m.verifyDeclaration(g)
+	return false
 }
 
 func (f *Function) verify() error {

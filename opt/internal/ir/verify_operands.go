@@ -28,62 +28,58 @@ func (f *Function) verifyBody() error {
 		param.mark = f.Module.lastMarks
 	}
 	for _, b := range f.DomOrder {
-		here, end := entry+Marks(b.enter), entry+Marks(b.leave)
-		for inst := b.First; inst != nil; inst = inst.next {
-			if err := f.verifyInst(inst, here); err != nil {
-				return fmt.Errorf("%v: %w", inst.Op, err)
-			}
-			if inst.Op == spirv.OpSampledImage {
-				inst.mark = here + 1
-			} else if inst.Type != nil {
-				inst.mark = end
-			}
+		if inst, err := f.verifyBlock(b, entry+Marks(b.enter), entry+Marks(b.leave)); err != nil {
+			return fmt.Errorf("%v: %w", inst.Op, err)
 		}
 	}
 	return nil
 }
 
-func (f *Function) verifyInst(inst *Inst, here Marks) error {
-	reach := everywhere
-	for _, arg := range inst.storedArgs() {
-		reach = min(reach, arg.mark)
-	}
-	if err := verifyPlace(inst); err != nil {
-		return err
-	}
-	if reach <= here || inst.Op == spirv.OpPhi {
-		if err := f.verifyOperands(inst, here); err != nil {
-			return err
+// verifyBlock returns the first instruction that is wrong, and why.
+func (f *Function) verifyBlock(b *Block, here, end Marks) (*Inst, error) {
+	for inst := b.First; inst != nil; inst = inst.next {
+		reach := everywhere
+		for _, arg := range inst.storedArgs() {
+			reach = min(reach, arg.mark)
+		}
+		if reach <= here || inst.Op >= spirv.OpPhi || inst.next == nil {
+			if err := f.verifyClosely(inst, here); err != nil {
+				return inst, err
+			}
+		}
+		switch {
+		case inst.Type == nil:
+		case inst.Type.Has(removed):
+			return inst, errGone
+		case inst.Op == spirv.OpVariable && (b.Order > 0 || inst.prev != nil && !isVariableOp(inst.prev.Op)):
+			return inst, errors.New("not at the start of its function")
+		case inst.Op == spirv.OpSampledImage:
+			inst.mark = here + 1
+		default:
+			inst.mark = end
+		}
+		if !f.Module.typesFit(inst, f.Def.Type) {
+			if err := f.excuse(inst); err != nil {
+				return inst, err
+			}
 		}
 	}
-	if !f.Module.typesFit(inst, f.Def.Type) {
-		return f.excuse(inst)
-	}
-	return nil
+	return nil, nil
 }
 
-var (
-	errTerminator = errors.New("a block must end in its only terminator")
-	errPhi        = errors.New("misplaced, or not one value for each predecessor")
-	errVariable   = errors.New("not at the start of its function")
-)
-
-func verifyPlace(inst *Inst) error {
-	switch b := inst.Block; {
-	case inst.Type != nil && inst.Type.Has(removed):
-		return errGone
-	case inst.Op.IsTerminator() != (inst == b.Last):
-		return errTerminator
-	case inst.Op == spirv.OpPhi && (inst.NumArgs() != len(b.Preds) || len(b.Preds) == 0 || inst.prev != nil && inst.prev.Op != spirv.OpPhi):
-		return errPhi
-	case inst.Op == spirv.OpVariable && (b.Order > 0 || inst.prev != nil && inst.prev.Op != spirv.OpVariable && inst.prev.Op != spirv.OpUntypedVariableKHR):
-		return errVariable
-	}
-	return nil
+func isVariableOp(op spirv.Op) bool {
+	return op == spirv.OpVariable || op == spirv.OpUntypedVariableKHR
 }
 
-func (f *Function) verifyOperands(inst *Inst, here Marks) error {
+// verifyClosely is for operands that seem out of reach, and for the opcodes from OpPhi on, among which are all terminators.
+func (f *Function) verifyClosely(inst *Inst, here Marks) error {
 	b := inst.Block
+	switch {
+	case inst.Op.IsTerminator() != (inst == b.Last):
+		return errors.New("a block must end in its only terminator")
+	case inst.Op == spirv.OpPhi && (inst.NumArgs() != len(b.Preds) || len(b.Preds) == 0 || inst.prev != nil && inst.prev.Op != spirv.OpPhi):
+		return errors.New("misplaced, or not one value for each predecessor")
+	}
 	for i, arg := range inst.Args() {
 		def := arg.Block
 		switch {

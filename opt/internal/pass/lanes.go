@@ -26,24 +26,30 @@ func laneBit(i uint32) laneMask { return 1 << min(i, 31) }
 // makes undefined the operands that feed only those, for the sweep to remove.
 type laneTrimmer struct {
 	*Context
-	needed        ir.Table[laneMask]
-	onlyInserts   bool
-	passers, work []*ir.Inst // All instructions that pass lanes on, and those whose demand has grown.
-	spoiled       ir.Marks   // What was trimmed, or put in the place of something that was.
+	needed      ir.Table[laneMask]
+	onlyInserts bool
+	whole       ir.Marks   // What a later instruction needs all of. Most have no entry in needed.
+	builders    []*ir.Inst // What may be trimmed, last first.
+	work        []*ir.Inst // Those whose demand has grown.
+	spoiled     ir.Marks   // What was trimmed, or put in the place of something that was.
 }
 
 func trimLanes(c *Context, f *ir.Function, onlyInserts bool) {
 	t := Scratch[laneTrimmer](c)
 	t.Context, t.onlyInserts = c, onlyInserts
 	watches := t.findDemands(f)
+	if len(watches) > 0 {
+		for inst := range f.All() {
+			if t.whole.Has(inst) {
+				t.needed.Set(inst, allLanes)
+			}
+		}
+	}
 	t.spoiled = c.M.NewMarks()
 	before := c.Rewrites
-	for _, inst := range t.passers {
-		switch inst.Op {
-		case spirv.OpCompositeInsert, spirv.OpCompositeConstruct, spirv.OpVectorShuffle:
-			if needed := t.needed.Get(inst); needed != 0 && !inst.Type.Has(ir.Opaque|ir.Narrow) {
-				t.trim(inst, needed)
-			}
+	for _, inst := range slices.Backward(t.builders) {
+		if needed := t.needed.Get(inst); needed != 0 && !inst.Type.Has(ir.Opaque|ir.Narrow) {
+			t.trim(inst, needed)
 		}
 	}
 	if c.Rewrites > before && len(watches) > 0 {
@@ -51,38 +57,20 @@ func trimLanes(c *Context, f *ir.Function, onlyInserts bool) {
 	}
 }
 
-// findDemands fills in what is needed of each passer, and returns the watches on them.
+// findDemands fills in what is needed of the passers that are not simply needed whole, and returns the watches on passers.
 func (t *laneTrimmer) findDemands(f *ir.Function) (watches []watch) {
 	t.needed.Reset()
-	t.passers, t.work = t.passers[:0], t.work[:0]
-	whole := t.M.NewMarks()
-	for inst := range f.All() {
-		switch {
-		case passesLanes(inst):
-			t.passers = append(t.passers, inst)
-		case inst.IsDebug(spirv.DebugValue):
-			if value := inst.Arg(debugValue); value.Block != nil && passesLanes(value) {
-				watches = append(watches, watch{inst, value})
+	t.builders, t.work, t.whole = t.builders[:0], t.work[:0], t.M.NewMarks()
+	for _, b := range slices.Backward(f.Blocks) {
+		for inst := b.Last; inst != nil; inst = inst.Prev() {
+			switch op := inst.Op; {
+			case t.whole.Has(inst) && (op < spirv.OpVectorShuffle || op > spirv.OpCompositeInsert) && op != spirv.OpPhi && !inst.Has(ir.Debug):
+				t.whole.AddNamedBy(inst)
+			case !inst.IsDebug(spirv.DebugValue):
+				t.demandFor(inst)
+			case inst.Arg(debugValue).Block != nil && passesLanes(inst.Arg(debugValue)):
+				watches = append(watches, watch{inst, inst.Arg(debugValue)})
 			}
-		case inst.Op == spirv.OpCompositeExtract && len(inst.Lits()) > 0 && inst.Arg(0).Type.Members() > 0:
-			t.need(inst.Arg(0), laneBit(inst.Lits()[0]))
-		default:
-			for arg := range inst.Operands() {
-				whole.Add(arg)
-			}
-		}
-	}
-	// Most are needed whole, and need all of their operands, which a walk backwards finds without a list.
-	for _, inst := range slices.Backward(t.passers) {
-		if !whole.Has(inst) {
-			continue
-		}
-		if t.needed.Set(inst, allLanes); inst.Op == spirv.OpPhi || inst.Op == spirv.OpCompositeInsert || inst.Op == spirv.OpVectorShuffle {
-			t.work = append(t.work, inst)
-			continue
-		}
-		for arg := range inst.Operands() {
-			whole.Add(arg)
 		}
 	}
 	for len(t.work) > 0 {
@@ -93,6 +81,30 @@ func (t *laneTrimmer) findDemands(f *ir.Function) (watches []watch) {
 		}
 	}
 	return watches
+}
+
+// demandFor passes on what inst needs, once the walk backwards has seen its users but for those round a loop.
+func (t *laneTrimmer) demandFor(inst *ir.Inst) {
+	switch op := inst.Op; {
+	case op == spirv.OpCompositeExtract && len(inst.Lits()) > 0 && inst.Arg(0).Type.Members() > 0:
+		t.need(inst.Arg(0), laneBit(inst.Lits()[0]))
+	case op == spirv.OpCompositeConstruct && t.whole.Has(inst):
+		t.whole.AddNamedBy(inst)
+	case passesLanes(inst):
+		if op == spirv.OpCompositeInsert || op == spirv.OpCompositeConstruct || op == spirv.OpVectorShuffle {
+			t.builders = append(t.builders, inst)
+		}
+		if t.whole.Has(inst) {
+			t.needed.Set(inst, allLanes)
+			t.work = append(t.work, inst)
+		}
+	case op == spirv.OpPhi || inst.Has(ir.Debug): // The walk may have passed their operands.
+		for arg := range inst.Operands() {
+			t.need(arg, allLanes)
+		}
+	default:
+		t.whole.AddNamedBy(inst)
+	}
 }
 
 // watch is a DebugValue, and what it showed before any trimming.
@@ -174,7 +186,7 @@ func neededOf(inst *ir.Inst, i int, needed laneMask) (lanes laneMask) {
 }
 
 func (t *laneTrimmer) need(value *ir.Inst, lanes laneMask) {
-	if value.Block == nil || !passesLanes(value) {
+	if t.whole.Has(value) || value.Block == nil || !passesLanes(value) {
 		return
 	}
 	if old := t.needed.Get(value); lanes&^old != 0 {

@@ -37,10 +37,11 @@ func SinkWork(c *pass.Context, f *ir.Function) {
 	})
 }
 
-// demand is what the users of a value want of it, as far as a walk backwards has come.
-type demand struct {
-	block  *ir.Block // The nearest that dominates the uses in other blocks.
-	pinned bool      // Other lanes read it. Shaders rely on lanes that have not taken a branch having it all the same.
+// sinker knows what the users of each value want of it, as far as a walk backwards has come.
+type sinker struct {
+	wanted ir.Table[*ir.Block] // The nearest block that dominates the uses in other blocks.
+	stays  ir.Marks            // Its own block uses it.
+	pinned ir.Marks            // Other lanes read it. Shaders rely on lanes that have not taken a branch having it all the same.
 }
 
 // sink moves each instruction that only later blocks use to where place says, given a block that dominates those.
@@ -48,41 +49,45 @@ func sink(c *pass.Context, f *ir.Function, place func(inst *ir.Inst, use *ir.Blo
 	if len(f.Blocks) < 2 {
 		return
 	}
-	demands, stays := pass.Scratch[ir.Table[demand]](c), c.M.NewMarks()
-	demands.Reset()
-	need := func(value *ir.Inst, in *ir.Block) {
-		if value.Block == in {
-			stays.Add(value)
-		} else if value.Block != nil && !stays.Has(value) {
-			d := demands.At(value)
-			d.block = ir.CommonDominator(d.block, in)
-		}
-	}
+	s := pass.Scratch[sinker](c)
+	s.wanted.Reset()
+	s.stays, s.pinned = c.M.NewMarks(), c.M.NewMarks()
 	for _, b := range f.Blocks {
 		for phi := range b.Phis() {
 			for i, arg := range phi.Args() {
-				need(arg, b.Preds[i])
+				s.need(arg, b.Preds[i])
 			}
 		}
 	}
 	for _, b := range slices.Backward(f.Blocks) {
 		var prev *ir.Inst
 		for inst := b.Last; inst != nil && inst.Op != spirv.OpPhi; inst = prev {
-			prev = inst.Prev()
-			d := demands.Get(inst)
-			if d.block != nil && !stays.Has(inst) {
-				if to := place(inst, d.block); to != b && c.Change("sink") {
+			if prev = inst.Prev(); !s.stays.Has(inst) && !s.pinned.Has(inst) && s.wanted.Get(inst) != nil {
+				if to := place(inst, s.wanted.Get(inst)); to != b && c.Change("sink") {
 					to.FirstAfterPhis().InsertBefore(inst)
 				}
 			}
-			pins := d.pinned || readsOtherLanes(inst)
+			if s.pinned.Has(inst) || readsOtherLanes(inst) {
+				s.pinned.AddNamedBy(inst)
+				continue
+			}
 			for arg := range inst.Operands() {
-				if need(arg, inst.Block); pins && arg.Block != nil {
-					stays.Add(arg)
-					demands.At(arg).pinned = true
+				if arg.Block != nil {
+					s.need(arg, inst.Block)
 				}
 			}
 		}
+	}
+}
+
+func (s *sinker) need(value *ir.Inst, in *ir.Block) {
+	switch {
+	case s.pinned.Has(value):
+	case value.Block == in:
+		s.stays.Add(value)
+	case value.Block != nil && !s.stays.Has(value):
+		wanted := s.wanted.At(value)
+		*wanted = ir.CommonDominator(*wanted, in)
 	}
 }
 
