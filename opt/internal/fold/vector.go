@@ -78,7 +78,7 @@ func (f *Folder) resolveLane(vector *ir.Inst, i, depth int) lane {
 // makes the vector in one instruction from the earliest sources that allow it.
 // What stood between may then be dead.
 func rebuildVector(f *Folder, inst *ir.Inst) *ir.Inst {
-	if !inst.Type.IsVector() || !inst.Type.Scalar().IsScalar() {
+	if !inst.Type.IsVector() || !inst.Type.Scalar().IsScalar() || onlyNarrows(inst) {
 		return nil
 	}
 	var buffer [ir.MaxLanes]lane
@@ -104,6 +104,16 @@ func rebuildVector(f *Folder, inst *ir.Inst) *ir.Inst {
 		return inst
 	}
 	return nil
+}
+
+// onlyNarrows tells whether inst picks a few lanes of a computed vector, as most shuffles do. That cannot be said more simply.
+func onlyNarrows(inst *ir.Inst) bool {
+	if inst.Op != spirv.OpVectorShuffle {
+		return false
+	}
+	v, lanes := inst.Arg(0), inst.Lits()
+	return v == inst.Arg(1) && v.Block != nil && signsByOp[min(v.Op, spirv.OpCopyLogical)] != composite &&
+		len(lanes) < v.Type.Lanes() && slices.Max(lanes) < uint32(v.Type.Lanes())
 }
 
 // plan is an instruction that would make a vector. OpCopyObject stands for a value that exists.

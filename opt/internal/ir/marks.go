@@ -44,6 +44,18 @@ func (s Marks) AddNamedBy(inst *Inst) {
 	}
 }
 
+// FirstUser returns the first instruction of a block, from inst on, that has an operand in the set, or nil.
+func (s Marks) FirstUser(inst *Inst) *Inst {
+	for ; inst != nil; inst = inst.next {
+		for _, arg := range inst.storedArgs() {
+			if arg.Current().mark == s {
+				return inst
+			}
+		}
+	}
+	return nil
+}
+
 // Tags is a Table that keeps the place of an instruction's value in its mark, and so has nothing
 // to search or to clear. It lasts until the next Tags or Marks are made.
 type Tags[T any] struct {

@@ -166,14 +166,29 @@ func (f *Function) Remove() {
 // DropRemoved takes removed functions and globals out of the module's lists. A pass that
 // removes any, or changes a type or constant in place, calls it before it makes another.
 func (m *Module) DropRemoved() {
+	m.DropRemovedCode()
+	m.indexed = false
+}
+
+// DropRemovedCode is DropRemoved for a pass that has left all types and constants as they were.
+func (m *Module) DropRemovedCode() {
 	for _, list := range []*[]*Inst{&m.Imports, &m.Sources, &m.Processes, &m.Modes, &m.Globals, &m.Epilogue} {
-		*list = slices.DeleteFunc(*list, (*Inst).Removed)
+		*list = withoutRemoved(*list)
 	}
 	for _, e := range m.Entries {
-		e.Interface = slices.DeleteFunc(e.Interface, (*Inst).Removed)
+		e.Interface = withoutRemoved(e.Interface)
 	}
 	m.Functions = slices.DeleteFunc(m.Functions, func(f *Function) bool { return f.Def.Removed() })
-	m.indexed = false
+}
+
+func withoutRemoved(list []*Inst) []*Inst {
+	kept := list[:0]
+	for _, inst := range list {
+		if !inst.Removed() {
+			kept = append(kept, inst)
+		}
+	}
+	return kept
 }
 
 // intern returns the undecorated global with this form, and makes it if there is none.

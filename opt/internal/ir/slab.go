@@ -71,7 +71,7 @@ func (s *Slab[T]) Reset() { s.used, s.free = 0, 0 }
 // To grow a long list by appending would leave four times its size behind, in old copies.
 func Emptied[T any](scratch []T, n int) []T {
 	if n > cap(scratch) {
-		return make([]T, 0, n+n/8)
+		return make([]T, 0, max(n+n/8, min(4*cap(scratch), 1<<15)))
 	}
 	return scratch[:0]
 }

@@ -139,5 +139,5 @@ func sweepFunctions(c *Context) {
 			n.fn.Remove()
 		}
 	}
-	DropRemoved(c.M)
+	dropRemovedCode(c.M)
 }

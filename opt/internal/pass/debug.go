@@ -110,6 +110,15 @@ func DropRemoved(m *ir.Module) {
 	}
 }
 
+// dropRemovedCode is DropRemoved after a pass that has removed only functions and variables.
+func dropRemovedCode(m *ir.Module) {
+	if hasDebugInfo(m) {
+		DropRemoved(m)
+	} else {
+		m.DropRemovedCode()
+	}
+}
+
 // inlineLocations records in the scopes of an inlined body where it was called from.
 func inlineLocations(m *ir.Module, call *ir.Inst, body []*ir.Block) {
 	if !hasDebugInfo(m) {

@@ -48,7 +48,7 @@ func inline(c *Context, policy *Policy, onlyHandles bool) {
 	if in.overBudget {
 		c.Warnf("some calls were not inlined: the module would grow out of proportion")
 	}
-	DropRemoved(c.M)
+	dropRemovedCode(c.M)
 }
 
 // removeInlined spares the sweep of functions a walk over all the copies.

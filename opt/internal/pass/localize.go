@@ -34,7 +34,7 @@ func localize(c *Context, policy *Policy) {
 			l.removeWithUsers(v)
 		}
 	}
-	DropRemoved(c.M)
+	dropRemovedCode(c.M)
 }
 
 func isPrivate(inst *ir.Inst) bool {
@@ -62,8 +62,11 @@ func (l *localizer) findUsers(variables []*ir.Inst) {
 		tracked.Add(v)
 	}
 	l.users.reset()
-	l.users.addUses(l.M.Globals, tracked)
-	l.users.addUses(l.M.Epilogue, tracked)
+	for _, list := range [][]*ir.Inst{l.M.Globals, l.M.Epilogue} {
+		for _, g := range list {
+			l.users.addUses(g, tracked)
+		}
+	}
 	l.runsOnce = map[*ir.Function]bool{}
 	for _, e := range l.M.Entries {
 		l.runsOnce[e.Function()] = !e.Def.IsDecorated(spirv.DecorationLinkageAttributes)

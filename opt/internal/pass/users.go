@@ -17,7 +17,6 @@ type link struct {
 type userLists struct {
 	first ir.Table[*link]
 	links ir.Slab[link]
-	late  []*ir.Inst
 }
 
 func (u *userLists) reset() {
@@ -32,34 +31,37 @@ func (u *userLists) add(value, user *ir.Inst) {
 
 // follow adds the users in f of the tracked values. It also tracks their chains and copies, and the aggregates that are read from them.
 func (u *userLists) follow(f *ir.Function, tracked ir.Marks) {
-	u.late = u.late[:0]
-	for inst := range f.All() {
-		if inst.Op == spirv.OpPhi || inst.Has(ir.Debug) { // Its operands may yet come.
-			u.late = append(u.late, inst)
-			continue
-		}
-		for arg := range inst.Operands() {
-			if !tracked.Has(arg) {
+	for _, b := range f.Blocks {
+		for inst := tracked.FirstUser(b.First); inst != nil; inst = tracked.FirstUser(inst.Next()) {
+			if inst.Op == spirv.OpPhi || inst.Has(ir.Debug) {
 				continue
 			}
-			if u.add(arg, inst); inst.Op.IsAccessChain() || inst.Op == spirv.OpCopyObject || readsAggregate(inst) {
+			if u.addUses(inst, tracked); inst.Op.IsAccessChain() || inst.Op == spirv.OpCopyObject || readsAggregate(inst) {
 				tracked.Add(inst)
 			}
 		}
 	}
-	u.addUses(u.late, tracked)
+	// These may come before their operands.
+	for _, b := range f.Blocks {
+		for phi := range b.Phis() {
+			u.addUses(phi, tracked)
+		}
+	}
+	for inst := range f.AllOf(ir.Exotic) {
+		if inst.Has(ir.Debug) {
+			u.addUses(inst, tracked)
+		}
+	}
 }
 
 func readsAggregate(inst *ir.Inst) bool {
 	return (inst.Op == spirv.OpLoad || inst.Op == spirv.OpCompositeExtract) && inst.Type.IsAggregate()
 }
 
-func (u *userLists) addUses(users []*ir.Inst, tracked ir.Marks) {
-	for _, inst := range users {
-		for arg := range inst.Operands() {
-			if tracked.Has(arg) {
-				u.add(arg, inst)
-			}
+func (u *userLists) addUses(user *ir.Inst, tracked ir.Marks) {
+	for arg := range user.Operands() {
+		if tracked.Has(arg) {
+			u.add(arg, user)
 		}
 	}
 }
