@@ -6,6 +6,7 @@
 package fold
 
 import (
+	"math/bits"
 	"slices"
 
 	"github.com/spvd/spvd/opt/internal/ir"
@@ -38,18 +39,20 @@ func New(m *ir.Module, options Options) Folder {
 
 // Fold applies the first rule that fits inst, and returns its result and its name.
 func (f *Folder) Fold(inst *ir.Inst) (result *ir.Inst, name string) {
-	if int(inst.Op) >= len(families) || families[inst.Op].needs == 0 {
+	if int(inst.Op) >= len(rulesByOp) || rulesByOp[inst.Op] == 0 {
 		return nil, ""
 	}
-	family, shown := &families[inst.Op], signsOf(inst)
+	shown := signsOf(inst)
 	if f.FastMath {
 		shown |= fastMath
 	}
-	if shown&family.needs == 0 || inst.Has(ir.Decorated|ir.Debug) || inst.Type != nil && inst.Type.Has(ir.Narrow) {
+	fitting := rulesByOp[inst.Op] & rulesFor(shown)
+	if fitting == 0 || inst.Has(ir.Decorated|ir.Debug) || inst.Type != nil && inst.Type.Has(ir.Narrow) {
 		return nil, ""
 	}
-	for _, r := range family.rules {
-		if shown&r.needs == 0 || f.Skip != nil && slices.Contains(f.Skip, r.name) || f.Only != "" && f.Only != r.name {
+	for ; fitting != 0; fitting &= fitting - 1 {
+		r := &rules[bits.TrailingZeros64(uint64(fitting))]
+		if f.Skip != nil && slices.Contains(f.Skip, r.name) || f.Only != "" && f.Only != r.name {
 			continue
 		}
 		if result := r.apply(f, inst); result != nil {

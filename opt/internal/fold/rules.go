@@ -42,7 +42,7 @@ var (
 
 // rules lists every rule with the signs that it needs and the opcodes that it applies to.
 // For one opcode they are tried in this order.
-var rules = []rule{
+var rules = [...]rule{
 	{"undefined-operand", undefinedOperand, undefined, slices.Concat(laneWise, chains, ops(spirv.OpExtInst, spirv.OpDot, spirv.OpBitcast, spirv.OpSelect))},
 	{"constant-lanes", constantLanes, constants, laneWise},
 	{"constant-bitcast", constantBitcast, constants, ops(spirv.OpBitcast)},
@@ -99,17 +99,34 @@ var rules = []rule{
 	{"redundant-phi", redundantPhi, always, ops(spirv.OpPhi)},
 }
 
-// family has the rules for one opcode.
-type family struct {
-	needs signs // All that any of them needs.
-	rules []*rule
-}
+// ruleSet has a bit for each rule, by its place in the table.
+type ruleSet uint64
 
-var families = func() (table [spirv.OpCopyLogical + 1]family) {
+const _ = ruleSet(1) << (len(rules) - 1) // Fails to compile once there are too many.
+
+var rulesByOp = func() (table [spirv.OpCopyLogical + 1]ruleSet) {
 	for i := range rules {
 		for _, op := range rules[i].ops {
-			table[op] = family{table[op].needs | rules[i].needs, append(table[op].rules, &rules[i])}
+			table[op] |= 1 << i
 		}
 	}
 	return table
 }()
+
+// rulesBySigns has the rules that need any of four signs, for each group of four.
+var rulesBySigns = func() (table [4][16]ruleSet) {
+	for i := range rules {
+		for group := range table {
+			for some := range table[group] {
+				if rules[i].needs>>(4*group)&signs(some) != 0 {
+					table[group][some] |= 1 << i
+				}
+			}
+		}
+	}
+	return table
+}()
+
+func rulesFor(s signs) ruleSet {
+	return rulesBySigns[0][s&15] | rulesBySigns[1][s>>4&15] | rulesBySigns[2][s>>8&15] | rulesBySigns[3][s>>12]
+}

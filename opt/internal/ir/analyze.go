@@ -45,13 +45,17 @@ func (f *Function) prune() {
 	}
 	m.pending = live
 	isLive := func(b *Block) bool { return b.visit == reached }
+	stale := false // Whether a live block may have a dead predecessor.
 	for _, b := range f.Blocks {
 		if b.Dead = !isLive(b); b.Dead {
+			stale = stale || len(b.Succs) > 0
 			b.Fn, b.Preds, b.Succs = nil, nil, nil
 		}
 	}
 	for _, b := range live {
-		b.keepPreds(isLive)
+		if stale {
+			b.keepPreds(isLive)
+		}
 		if b.Merge != nil && !isLive(b.Merge) {
 			b.Merge = f.newDeadBlock(b.Merge)
 			b.Merge.Terminate(spirv.OpUnreachable, nil)

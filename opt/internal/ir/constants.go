@@ -1,6 +1,7 @@
 package ir
 
 import (
+	"math"
 	"slices"
 
 	"github.com/spvd/spvd/opt/internal/spirv"
@@ -37,6 +38,9 @@ func (inst *Inst) Bits() (bits uint64, ok bool) {
 
 // IndexBelow returns the value of a constant index, if it is in the range [0, limit).
 func (inst *Inst) IndexBelow(limit int) (index uint32, ok bool) {
+	if inst.Op == spirv.OpConstant && inst.numLits == 1 && *inst.lits <= math.MaxInt8 { // It is that in every type.
+		return *inst.lits, int(*inst.lits) < limit
+	}
 	bits, ok := inst.Bits()
 	// An index is signed, whatever its type says.
 	return uint32(bits), ok && bits < uint64(limit) && SignExtend(bits, inst.Type.Width()) >= 0

@@ -7,42 +7,39 @@ import "github.com/spvd/spvd/opt/internal/spirv"
 
 // usual decodes the instructions of a module from words[at] on, and returns the place of the first that is not usual.
 func (d *decoder) usual(words []uint32, at int) int {
-	for at < len(words) {
+	if d.block != nil && d.block.Merge == nil {
+		return d.usualInBlock(words, at)
+	}
+	for len(d.m.Functions) == 0 && at < len(words) {
 		end := at + int(words[at]>>16)
-		op, operands := spirv.Op(words[at]), words[at+1:end:end]
-		var done bool
-		switch {
-		case d.block != nil:
-			done = d.block.Merge == nil && d.usualInBlock(op, operands)
-		case len(d.m.Functions) > 0:
-		case op == spirv.OpName || op == spirv.OpMemberName || op == spirv.OpDecorate || op == spirv.OpMemberDecorate:
-			done = !d.hasGroups && d.usualNote(op, operands)
+		switch op, operands := spirv.Op(words[at]), words[at+1:end:end]; op {
+		case spirv.OpName, spirv.OpMemberName, spirv.OpDecorate, spirv.OpMemberDecorate:
+			if d.hasGroups || !d.usualNote(op, operands) {
+				return at
+			}
 		default:
-			done = d.usualGlobal(op, operands)
+			if op != spirv.OpConstant || !d.usualConstant(operands) {
+				return at
+			}
+			d.walker.Skip(op, operands)
 		}
-		if !done {
-			break
-		}
-		d.walker.Skip(op, operands)
 		at = end
 	}
 	return at
 }
 
 // form describes an instruction of a block whose operands are ids, and then perhaps plain literals.
-// The numbers count the words after the first.
 type form struct {
-	head     uint16 // For the type and the result.
-	min, max uint16 // A max of zero stands for an opcode that has no such form.
-	idsEnd   uint16
+	min, max        uint16 // Its length in words. A max of zero stands for an opcode that has no such form.
+	firstID, idsEnd uint16
 }
 
 var forms = func() (table [spirv.OpPhi]form) {
 	for op := spirv.OpFunctionCall; op < spirv.OpPhi; op++ {
 		info := op.Info()
 		if info != nil && op != spirv.OpVariable && info.HasType == info.HasResult && (op < spirv.OpDecorate || op > spirv.OpGroupMemberDecorate) {
-			head := info.HeadWords()
-			f := form{head: uint16(head), min: uint16(head) + info.MinWords, idsEnd: uint16(min(head+int(info.LeadingIDs), spirv.MaxWords))}
+			first := uint16(1 + info.HeadWords())
+			f := form{min: first + info.MinWords, firstID: first, idsEnd: first + min(info.LeadingIDs, spirv.MaxWords-first)}
 			if f.max = f.idsEnd; info.LiteralTail {
 				f.max = spirv.MaxWords
 			}
@@ -52,33 +49,55 @@ var forms = func() (table [spirv.OpPhi]form) {
 	return table
 }()
 
-func (d *decoder) usualInBlock(op spirv.Op, words []uint32) bool {
-	if int(op) >= len(forms) {
-		return false
+func (d *decoder) usualInBlock(words []uint32, at int) int {
+	for at < len(words) {
+		op, length := spirv.Op(words[at]), uint16(words[at]>>16)
+		if int(op) >= len(forms) {
+			break
+		}
+		all := words[at : at+int(length)]
+		var inst *Inst
+		switch f := &forms[op]; {
+		case f.min <= length && length <= f.max:
+			inst = d.usualForm(f, all)
+		case op == spirv.OpVariable:
+			inst = d.usualVariable(all[1:])
+		case op == spirv.OpExtInst:
+			inst = d.usualGLSL(all[1:])
+		}
+		if inst == nil {
+			break
+		}
+		inst.Op, inst.Loc = op, d.loc
+		d.block.Append(inst)
+		if d.walker.NeedsValues() {
+			d.walker.Skip(op, all[1:])
+		}
+		at += int(length)
 	}
-	f := &forms[op]
-	if len(words) > int(f.max) || len(words) < int(f.min) || len(words) == 0 {
-		return op == spirv.OpVariable && d.usualVariable(words) || op == spirv.OpExtInst && d.usualGLSL(words)
+	return at
+}
+
+func (d *decoder) usualForm(f *form, all []uint32) (inst *Inst) {
+	first, idsEnd := int(f.firstID), min(len(all), int(f.idsEnd))
+	args, dense := d.m.args.Make(idsEnd-first), d.dense
+	for i := range args {
+		id := int(all[first+i])
+		if id >= len(dense) || dense[id] == nil {
+			return nil
+		}
+		args[i] = dense[id]
 	}
-	idsEnd := min(len(words), int(f.idsEnd))
-	ids := words[f.head:idsEnd]
-	args := d.m.args.Make(len(ids))
-	if !d.mentioned(args, ids) {
-		return false
-	}
-	var inst *Inst
-	if f.head == 0 {
+	if first == 1 {
 		inst = d.m.blank()
-	} else if inst = d.define(words[0], words[1]); inst == nil {
-		return false
+	} else if inst = d.define(all[1], all[2]); inst == nil {
+		return nil
 	}
-	inst.Op, inst.Loc = op, d.loc
 	inst.shareArgs(args)
-	if idsEnd < len(words) {
-		inst.ShareLits(words[idsEnd:])
+	if idsEnd < len(all) {
+		inst.ShareLits(all[idsEnd:])
 	}
-	d.block.Append(inst)
-	return true
+	return inst
 }
 
 // mentioned fills args with the instructions for ids, and tells whether all have one.
@@ -115,18 +134,17 @@ func (d *decoder) define(typeID, id uint32) *Inst {
 	return inst
 }
 
-func (d *decoder) usualVariable(words []uint32) bool {
+func (d *decoder) usualVariable(words []uint32) *Inst {
 	b := d.block
 	if len(words) != 3 || words[2] != spirv.StorageClassFunction || b.Order > 0 || b.Last != nil && b.Last.Op != spirv.OpVariable {
-		return false
+		return nil
 	}
 	v := d.define(words[0], words[1])
 	if v != nil {
-		v.Op, v.Loc, v.Layout = spirv.OpVariable, d.loc, 1
+		v.Layout = 1
 		v.ShareLits(words[2:])
-		b.Append(v)
 	}
-	return v != nil
+	return v
 }
 
 // glslOperands has the number of operands of each instruction of GLSL.std.450, or 0 where there is none.
@@ -137,33 +155,31 @@ var glslOperands = func() (table [spirv.GLSLNClamp + 1]int) {
 	return table
 }()
 
-func (d *decoder) usualGLSL(words []uint32) bool {
+func (d *decoder) usualGLSL(words []uint32) *Inst {
 	const head = 4 // The type, the result, the set and the number.
 	if len(words) <= head || int(words[3]) >= len(glslOperands) || glslOperands[words[3]] != len(words)-head {
-		return false
+		return nil
 	}
 	args := d.m.args.Make(1 + len(words) - head)
 	if !d.mentioned(args[:1], words[2:]) || args[0].Op != spirv.OpExtInstImport || !args[0].Has(GLSL) || !d.mentioned(args[1:], words[head:]) {
-		return false
+		return nil
 	}
 	inst := d.define(words[0], words[1])
 	if inst != nil {
-		inst.Op, inst.Loc, inst.Layout, inst.Flags = spirv.OpExtInst, d.loc, 0b10, inst.Flags|GLSL
+		inst.Layout, inst.Flags = 0b10, inst.Flags|GLSL
 		inst.shareArgs(args)
 		inst.ShareLits(words[3:head])
-		d.block.Append(inst)
 	}
-	return inst != nil
+	return inst
 }
 
-// usualGlobal takes constant numbers.
-func (d *decoder) usualGlobal(op spirv.Op, words []uint32) bool {
-	if op != spirv.OpConstant || len(words) != 3 || int(words[1]) >= len(d.dense) || d.dense[words[1]] != nil {
+func (d *decoder) usualConstant(words []uint32) bool {
+	if len(words) != 3 || int(words[1]) >= len(d.dense) || d.dense[words[1]] != nil {
 		return false
 	}
 	c := d.define(words[0], words[1])
 	if c != nil {
-		c.Op, c.Loc = op, d.loc
+		c.Op, c.Loc = spirv.OpConstant, d.loc
 		c.ShareLits(words[2:])
 		d.m.AddGlobal(c)
 	}

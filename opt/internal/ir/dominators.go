@@ -8,6 +8,9 @@ import (
 // findIdom returns the immediate dominator of b, once those of earlier blocks are known. In a reducible
 // graph back edges change nothing; Verify refuses other graphs. A dead block hangs under the header that names it.
 func (b *Block) findIdom() (idom *Block) {
+	if len(b.Preds) == 1 && b.Preds[0].Order < b.Order {
+		return b.Preds[0]
+	}
 	for _, pred := range b.Preds {
 		if pred.Order < b.Order {
 			idom = meet(cmp.Or(idom, pred), pred)

@@ -109,14 +109,11 @@ func (t *LocalValues) Reset(m *Module, n int) {
 // Slot is ValueTable.Slot.
 func (t *LocalValues) Slot(inst *Inst, context uint32) **Inst {
 	if context == 0 && inst.numArgs > 0 {
-		args := inst.Args()
-		newest := args[0]
-		for _, arg := range args[1:] {
-			if arg.ID > newest.ID {
-				newest = arg
-			}
+		var newest uint64 // The id above the index, so that no branch has to find the greatest.
+		for i, arg := range inst.storedArgs() {
+			newest = max(newest, uint64(arg.Current().ID)<<32|uint64(i))
 		}
-		if slot := t.first.At(newest); *slot == nil || sameValue(*slot, inst) {
+		if slot := t.first.At(inst.Arg(int(uint32(newest)))); *slot == nil || sameValue(*slot, inst) {
 			return slot
 		}
 	}
@@ -144,11 +141,11 @@ func hashOf(inst *Inst, context uint32) uint32 {
 	if inst.Type != nil {
 		hash = (hash ^ uint64(inst.Type.ID)) * odd
 	}
-	if args := inst.Args(); len(args) == 2 && inst.Op.IsCommutative() {
-		hash = (hash ^ uint64(min(args[0].ID, args[1].ID))) * odd
-		hash = (hash ^ uint64(max(args[0].ID, args[1].ID))) * odd
+	if inst.numArgs == 2 { // They may commute.
+		a, b := uint64(inst.Arg(0).ID), uint64(inst.Arg(1).ID)
+		hash = (hash ^ min(a, b)<<32 ^ max(a, b)) * odd
 	} else {
-		for _, arg := range args {
+		for arg := range inst.Operands() {
 			hash = (hash ^ uint64(arg.ID)) * odd
 		}
 	}

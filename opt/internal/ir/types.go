@@ -56,7 +56,7 @@ func (inst *Inst) Pointee() *Inst {
 
 // IsVector tells whether the type is a vector of 2 to MaxLanes lanes.
 func (inst *Inst) IsVector() bool {
-	return inst.Op == spirv.OpTypeVector && inst.Lits()[0]-2 <= MaxLanes-2
+	return inst.Op == spirv.OpTypeVector && *inst.lits-2 <= MaxLanes-2
 }
 
 // IsLongVector tells whether the type is any other vector, such as SPV_EXT_long_vector allows. Passes handle those only whole.
@@ -88,7 +88,7 @@ func (inst *Inst) Scalar() *Inst {
 // Lanes returns the length of a vector type, and 1 for any other type.
 func (inst *Inst) Lanes() int {
 	if inst.IsVector() {
-		return int(inst.Lits()[0])
+		return int(*inst.lits)
 	}
 	return 1
 }

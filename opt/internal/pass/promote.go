@@ -21,7 +21,7 @@ type promoter struct {
 	policy    *Policy
 	reach     reach
 	links     ir.Slab[link]
-	uses      []*ir.Inst // Of the variables and their chains, each once, in the order of the dominator tree.
+	uses      []use // Of the variables and their chains, each once, in the order of the dominator tree.
 	locals    []local
 	localOf   ir.Tags[*local]
 	frontiers frontiers
@@ -41,6 +41,11 @@ type local struct {
 	firstStore   *ir.Block // Set if the first access is a store of the whole.
 	declarations *link     // Those that the walk has passed.
 	value        *ir.Inst  // Nil for undefined.
+}
+
+type use struct {
+	inst  *ir.Inst
+	local *local
 }
 
 type placedPhi struct {
@@ -115,19 +120,19 @@ func (p *promoter) findUses(f *ir.Function) {
 	for _, b := range f.DomOrder {
 		for inst := range b.All() {
 			for arg := range inst.Operands() {
-				if arg.IsLocal() || arg.Op.IsAccessChain() {
-					p.noteUse(inst, arg)
+				l := p.localOf.Get(arg)
+				if arg.Op.IsAccessChain() {
+					l = p.localOf.Get(arg.Root())
+				}
+				if l != nil && !l.blocked {
+					p.noteUse(inst, arg, l)
 				}
 			}
 		}
 	}
 }
 
-func (p *promoter) noteUse(inst, pointer *ir.Inst) {
-	l := p.localOf.Get(pointer.Root())
-	if l == nil || l.blocked {
-		return
-	}
+func (p *promoter) noteUse(inst, pointer *ir.Inst, l *local) {
 	switch {
 	case inst.Op.IsAccessChain():
 		l.blocked = p.reach != anyVariable || inst.Root() != l.variable || !inst.HasPromotableIndexes()
@@ -149,8 +154,8 @@ func (p *promoter) noteUse(inst, pointer *ir.Inst) {
 	case inst.Arg(debugValue) != pointer:
 		return
 	}
-	if last := len(p.uses) - 1; last < 0 || p.uses[last] != inst {
-		p.uses = append(p.uses, inst)
+	if last := len(p.uses) - 1; last < 0 || p.uses[last].inst != inst {
+		p.uses = append(p.uses, use{inst, l})
 	}
 }
 
@@ -168,7 +173,7 @@ func (p *promoter) placePhis(f *ir.Function, allow func() bool) (found bool) {
 		}
 		typ := l.variable.Pointee()
 		if l.blocked || len(joins) > 0 && !p.policy.MergeHandles && !p.M.MayMerge(typ) || !p.affords(joins, typ) || !allow() {
-			p.localOf.Set(l.variable, nil)
+			l.blocked = true
 			continue
 		}
 		found, l.value = true, optionalArg(l.variable, 0)
@@ -226,8 +231,10 @@ func (p *promoter) rename(f *ir.Function) {
 				p.assign(placed.local, placed.phi, at)
 			}
 		}
-		for ; len(uses) > 0 && uses[0].Block == b; uses = uses[1:] {
-			p.renameIn(uses[0])
+		for ; len(uses) > 0 && uses[0].inst.Block == b; uses = uses[1:] {
+			if u := uses[0]; !u.local.blocked {
+				p.renameIn(u.inst, u.local)
+			}
 		}
 		for _, s := range b.Succs {
 			if placed := p.phis[s.Order].first; placed != nil && p.filledBy[s.Order] != b {
@@ -239,21 +246,13 @@ func (p *promoter) rename(f *ir.Function) {
 		}
 	}
 	for i := range p.locals {
-		if v := p.locals[i].variable; p.localOf.Get(v) != nil {
-			v.Remove()
+		if l := &p.locals[i]; !l.blocked {
+			l.variable.Remove()
 		}
 	}
 }
 
-func (p *promoter) renameIn(inst *ir.Inst) {
-	pointer := inst.Arg(0)
-	if inst.Op == spirv.OpExtInst {
-		pointer = inst.Arg(debugValue)
-	}
-	l := p.localOf.Get(pointer.Root())
-	if l == nil {
-		return
-	}
+func (p *promoter) renameIn(inst *ir.Inst, l *local) {
 	switch inst.Op {
 	case spirv.OpLoad:
 		p.M.Substitute(inst, p.read(inst, l))
@@ -261,7 +260,7 @@ func (p *promoter) renameIn(inst *ir.Inst) {
 		p.assign(l, p.write(inst, l), inst)
 		inst.Remove()
 	case spirv.OpExtInst:
-		if pointer == l.variable && isDeclaration(inst) {
+		if inst.Arg(debugValue) == l.variable && isDeclaration(inst) {
 			l.declarations = p.links.New(link{inst, l.declarations})
 			if l.value != nil {
 				emitDebugValue(p.M, inst, inst, l.value)
@@ -309,10 +308,13 @@ func (p *promoter) pathTo(pointer *ir.Inst) (lane *ir.Inst) {
 }
 
 func (p *promoter) read(load *ir.Inst, l *local) *ir.Inst {
-	value, lane := p.current(l), p.pathTo(load.Arg(0))
+	value := p.current(l)
 	if isUndef(value) && !load.Type.Has(ir.Opaque|ir.Narrow) {
 		return p.M.Undef(load.Type)
+	} else if load.Arg(0) == l.variable {
+		return value
 	}
+	lane := p.pathTo(load.Arg(0))
 	if len(p.path) > 0 {
 		value = relaxedLike(load, p.M.Extract(load, value, p.path...))
 	}
@@ -323,6 +325,9 @@ func (p *promoter) read(load *ir.Inst, l *local) *ir.Inst {
 }
 
 func (p *promoter) write(store *ir.Inst, l *local) *ir.Inst {
+	if store.Arg(0) == l.variable {
+		return store.Arg(1)
+	}
 	value, lane := store.Arg(1), p.pathTo(store.Arg(0))
 	if lane != nil {
 		vector := p.current(l)

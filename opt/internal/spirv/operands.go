@@ -63,6 +63,9 @@ func (w *Walker) Skip(op Op, words []uint32) {
 	}
 }
 
+// NeedsValues tells whether Skip must see the instructions in functions too.
+func (w *Walker) NeedsValues() bool { return w.wide != nil }
+
 func (w *Walker) learn(op Op, words []uint32) {
 	switch info := op.Info(); {
 	case info == nil || len(words) < 2:
