@@ -47,10 +47,15 @@ func isLink(mode fs.FileMode) bool { return mode&fs.ModeSymlink != 0 }
 // OpenFile is os.OpenFile for what should be a regular file. It never waits for a pipe's other end, and
 // does not offer the file to the runtime's poller, which refuses it, and whose start is a fair part of a short run.
 func OpenFile(path string, flag int, mode fs.FileMode) (*os.File, error) {
+	if flag&os.O_EXCL == 0 { // A file that is made anew is no pipe.
+		flag |= unix.O_NONBLOCK
+	}
 	for {
-		fd, err := unix.Open(path, flag|unix.O_NONBLOCK|unix.O_NOCTTY|unix.O_CLOEXEC, uint32(mode.Perm()))
+		fd, err := unix.Open(path, flag|unix.O_NOCTTY|unix.O_CLOEXEC, uint32(mode.Perm()))
 		if err == nil {
-			_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, flag&os.O_APPEND) // If it stays non-blocking, the poller has its try.
+			if flag&unix.O_NONBLOCK != 0 {
+				_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, flag&os.O_APPEND) // If it stays non-blocking, the poller has its try.
+			}
 			return os.NewFile(uintptr(fd), path), nil
 		} else if !errors.Is(err, unix.EINTR) {
 			return nil, failure("open", path, err)

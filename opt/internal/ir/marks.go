@@ -77,6 +77,9 @@ func (t *Tags[T]) Get(inst *Inst) (value T) {
 	return value
 }
 
+// Values returns all values, in the order in which they were first set.
+func (t *Tags[T]) Values() []T { return t.values }
+
 // Set sets the value for inst.
 func (t *Tags[T]) Set(inst *Inst, value T) { *t.At(inst) = value }
 

@@ -12,21 +12,21 @@ var PropagateArrays = &Pass{Name: "propagate-arrays", Function: propagateArrays}
 
 type arrayPropagator struct {
 	*Context
-	users  userLists
-	tables ir.Table[*ir.Inst] // The variable for each constant.
+	variables []*ir.Inst
+	users     userLists
+	tables    ir.Table[*ir.Inst] // The variable for each constant.
 }
 
 func propagateArrays(c *Context, f *ir.Function, policy *Policy) {
-	if !hasAggregateLocals(f) {
+	a := Scratch[arrayPropagator](c)
+	if a.Context, a.variables = c, aggregateLocals(a.variables[:0], f); len(a.variables) == 0 {
 		return
 	}
-	a := Scratch[arrayPropagator](c)
-	a.Context = c
-	a.users.findAggregates(f)
+	a.users.findFor(f, a.variables)
 	a.tables.Reset()
-	for v := range f.Locals() {
+	for _, v := range a.variables {
 		store, ok := a.onlyStore(v)
-		if !ok || !v.Pointee().IsAggregate() || !hasMovableDecorations(v) || store != nil && !a.precedesUses(store, v) {
+		if !ok || !hasMovableDecorations(v) || store != nil && !a.precedesUses(store, v) {
 			continue
 		}
 		value := optionalArg(v, 0)

@@ -24,22 +24,21 @@ func exposeCopies(c *Context, f *ir.Function) {
 	}
 }
 
-func hasAggregateLocals(f *ir.Function) bool {
+// aggregateLocals appends the local structs and arrays to list.
+func aggregateLocals(list []*ir.Inst, f *ir.Function) []*ir.Inst {
 	for v := range f.Locals() {
 		if v.Pointee().IsAggregate() {
-			return true
+			list = append(list, v)
 		}
 	}
-	return false
+	return list
 }
 
-// findAggregates fills the lists for the local structs and arrays, and for what comes of them.
-func (u *userLists) findAggregates(f *ir.Function) {
+// findFor fills the lists for some variables of f, and for what comes of them.
+func (u *userLists) findFor(f *ir.Function, variables []*ir.Inst) {
 	tracked := f.Module.NewMarks()
-	for v := range f.Locals() {
-		if v.Pointee().IsAggregate() {
-			tracked.Add(v)
-		}
+	for _, v := range variables {
+		tracked.Add(v)
 	}
 	u.reset()
 	u.follow(f, tracked)

@@ -22,7 +22,8 @@ type promoter struct {
 	reach     reach
 	links     ir.Slab[link]
 	uses      []use // Of the variables and their chains, each once, in the order of the dominator tree.
-	locals    []local
+	store     ir.Slab[local]
+	locals    []*local
 	localOf   ir.Tags[*local]
 	frontiers frontiers
 	placed    ir.Slab[placedPhi]
@@ -90,23 +91,17 @@ func promoteWithin(r reach) *Pass {
 // promoteIf promotes the wanted variables that qualify, each with the leave of allow.
 func promoteIf(c *Context, f *ir.Function, policy *Policy, r reach, wanted func(v *ir.Inst) bool, allow func() bool) {
 	p := Scratch[promoter](c)
-	count := 0
-	for range f.Locals() {
-		count++
-	}
-	p.Context, p.policy, p.reach, p.locals = c, policy, r, ir.Emptied(p.locals, count)
+	p.Context, p.policy, p.reach = c, policy, r
+	p.localOf.Reset(c.M, 0)
+	p.store.Reset()
+	p.links.Reset()
 	for v := range f.Locals() {
-		if wanted(v) {
-			p.locals = append(p.locals, local{variable: v, blocked: !hasMovableDecorations(v) || v.Pointee().Has(ir.Volatile)})
+		if wanted(v) && hasMovableDecorations(v) && !v.Pointee().Has(ir.Volatile) {
+			p.localOf.Set(v, p.store.New(local{variable: v}))
 		}
 	}
-	if len(p.locals) == 0 {
+	if p.locals = p.localOf.Values(); len(p.locals) == 0 {
 		return
-	}
-	p.localOf.Reset(c.M, len(p.locals))
-	p.links.Reset()
-	for i := range p.locals {
-		p.localOf.Set(p.locals[i].variable, &p.locals[i])
 	}
 	exposeCopies(c, f)
 	p.findUses(f)
@@ -117,22 +112,27 @@ func promoteIf(c *Context, f *ir.Function, policy *Policy, r reach, wanted func(
 
 func (p *promoter) findUses(f *ir.Function) {
 	p.uses = ir.Emptied(p.uses, f.Size())
-	for _, b := range f.DomOrder {
-		for inst := range b.All() {
-			for arg := range inst.Operands() {
-				l := p.localOf.Get(arg)
-				if arg.Op.IsAccessChain() {
-					l = p.localOf.Get(arg.Root())
-				}
-				if l != nil && !l.blocked {
-					p.noteUse(inst, arg, l)
-				}
+	p.findUsesFrom(p.locals[len(p.locals)-1].variable) // The variables before it are many, lie far apart, and use none.
+	for _, b := range f.DomOrder[1:] {
+		p.findUsesFrom(b.First)
+	}
+}
+
+func (p *promoter) findUsesFrom(inst *ir.Inst) {
+	for ; inst != nil; inst = inst.Next() {
+		for arg := range inst.Operands() {
+			if arg.IsLocal() || arg.Op.IsAccessChain() {
+				p.noteUse(inst, arg)
 			}
 		}
 	}
 }
 
-func (p *promoter) noteUse(inst, pointer *ir.Inst, l *local) {
+func (p *promoter) noteUse(inst, pointer *ir.Inst) {
+	l := p.localOf.Get(pointer.Root())
+	if l == nil || l.blocked {
+		return
+	}
 	switch {
 	case inst.Op.IsAccessChain():
 		l.blocked = p.reach != anyVariable || inst.Root() != l.variable || !inst.HasPromotableIndexes()
@@ -164,8 +164,7 @@ func (p *promoter) placePhis(f *ir.Function, allow func() bool) (found bool) {
 	p.frontiers.forget()
 	p.placed.Reset()
 	p.phis = ir.Zeroed(p.phis, len(f.Blocks))
-	for i := range p.locals {
-		l := &p.locals[i]
+	for _, l := range p.locals {
 		var joins []*ir.Block
 		if !l.blocked {
 			joins = p.joinsOf(f, l)
@@ -245,8 +244,8 @@ func (p *promoter) rename(f *ir.Function) {
 			}
 		}
 	}
-	for i := range p.locals {
-		if l := &p.locals[i]; !l.blocked {
+	for _, l := range p.locals {
+		if !l.blocked {
 			l.variable.Remove()
 		}
 	}

@@ -44,17 +44,12 @@ type splitter struct {
 
 func split(c *Context, f *ir.Function, limits splitLimits, policy *Policy) {
 	s := Scratch[splitter](c)
-	s.Context, s.policy, s.limits, s.queue = c, policy, limits, s.queue[:0]
-	for v := range f.Locals() {
-		if v.Pointee().IsAggregate() {
-			s.queue = append(s.queue, v)
-		}
-	}
+	s.Context, s.policy, s.limits, s.queue = c, policy, limits, aggregateLocals(s.queue[:0], f)
 	if len(s.queue) == 0 {
 		return
 	}
 	exposeCopies(c, f)
-	s.users.findAggregates(f)
+	s.users.findFor(f, s.queue)
 	for i := 0; i < len(s.queue); i++ { //nolint:intrange // The queue grows.
 		if v := s.queue[i]; s.maySplit(v) && s.pays(v) && c.Change("split-variable") {
 			s.splitVariable(v)

@@ -22,7 +22,7 @@ type sweeper struct {
 	live, passed ir.Marks   // The walk has passed those that it found no reason to keep.
 	users        userLists  // The stores into each variable.
 	work         []*ir.Inst // Passed, and then found to be live.
-	unproven     int        // How many instructions have not been shown to be live.
+	unproven     []int32    // By block order: how many instructions have not been shown to be live.
 	construct    []bool     // By the order of its header: whether it is live.
 }
 
@@ -36,7 +36,7 @@ func sweep(c *Context, f *ir.Function) {
 	s.Context, s.construct = c, ir.Zeroed(s.construct, len(f.Blocks))
 	s.live, s.passed = c.M.NewMarks(), c.M.NewMarks()
 	s.users.reset()
-	s.work, s.unproven = ir.Emptied(s.work, f.Size()), 0
+	s.work, s.unproven = ir.Emptied(s.work, f.Size()), ir.Zeroed(s.unproven, len(f.Blocks))
 	for _, b := range slices.Backward(f.Blocks) {
 		s.walk(b)
 	}
@@ -45,12 +45,10 @@ func sweep(c *Context, f *ir.Function) {
 		s.work = s.work[:len(s.work)-1]
 		s.propagate(inst)
 		if s.markConstruct(inst.Block.Construct()); inst != inst.Block.Last {
-			s.unproven--
+			s.unproven[inst.Block.Order]--
 		}
 	}
-	if s.unproven > 0 || slices.ContainsFunc(f.Blocks, s.isDeadConstruct) {
-		s.removeDead(f)
-	}
+	s.removeDead(f)
 }
 
 // onlyReturns tells whether all that f does is to choose among several returns.
@@ -100,7 +98,7 @@ func (s *sweeper) pass(inst *ir.Inst) {
 		s.users.add(inst.Arg(0).Root(), inst)
 	}
 	if inst != inst.Block.Last {
-		s.unproven++
+		s.unproven[inst.Block.Order]++
 	}
 }
 
@@ -200,15 +198,18 @@ func (s *sweeper) removeDead(f *ir.Function) {
 	s.work = s.work[:0] // Debug instructions.
 	for i := 0; i < len(f.Blocks); i++ {
 		b := f.Blocks[i]
-		for inst := range b.All() {
-			switch {
-			case inst == b.Last || s.live.Has(inst):
-			case inst.Has(ir.Debug):
-				s.work = append(s.work, inst)
+		for inst, left := b.First, s.unproven[i]; left > 0 && inst != b.Last; {
+			dead := inst
+			if inst = inst.Next(); s.live.Has(dead) {
+				continue
+			}
+			switch left--; {
+			case dead.Has(ir.Debug):
+				s.work = append(s.work, dead)
 			case !allow():
 				return
 			default:
-				inst.Remove()
+				dead.Remove()
 			}
 		}
 		if merge := b.Merge; s.isDeadConstruct(b) && allow() {
