@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -152,12 +154,17 @@ func (r *runner) optimize(ctx context.Context, buffer *bytes.Buffer, steps []*st
 			r.Lost(err)
 		}
 	}
-	// Writing and optimizing drive each other out of the processor's caches, so small results wait for the rest.
+	r.finishHere(ctx, buffer, slices.DeleteFunc(steps, func(s *step) bool { return s.finished }))
+}
+
+// finishHere looks after the processor's caches. Writing would drive the optimizer out of them, so small
+// results wait for the rest. And a goroutine that is free to change threads does so many times a second.
+func (r *runner) finishHere(ctx context.Context, buffer *bytes.Buffer, steps []*step) {
+	runtime.LockOSThread()
+	defer runtime.UnlockOSThread()
 	results := make([]*client.Result, len(steps))
 	for i, s := range steps {
-		if !s.finished {
-			results[i] = r.optimizeHere(ctx, buffer, s)
-		}
+		results[i] = r.optimizeHere(ctx, buffer, s)
 	}
 	for i, s := range steps {
 		if !s.finished {
