@@ -238,6 +238,8 @@ func isInterned(g *Inst) bool {
 // UnifyConstants replaces each constant by the first with the same type and bits.
 func (m *Module) UnifyConstants() {
 	m.interned.Reset(len(m.Globals))
+	m.indexed = true
+	changed := false
 	for _, g := range m.Globals {
 		if !isInterned(g) {
 			continue
@@ -246,11 +248,13 @@ func (m *Module) UnifyConstants() {
 			*slot = g
 		} else if g.Type != nil && g.Notes == nil {
 			g.ReplaceWith(*slot)
+			changed = true
 		}
 	}
-	m.DropRemoved()
-	m.indexed = true
-	m.MergeEqualTypes()
+	if changed {
+		m.DropRemovedCode() // The table has none of them.
+		m.MergeEqualTypes()
+	}
 }
 
 // MergeEqualTypes is for when constants have been replaced. That can make two types

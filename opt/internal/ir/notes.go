@@ -100,6 +100,9 @@ func (m *Module) pushNote(inst *Inst, op spirv.Op, lits []uint32) *Note {
 	return n
 }
 
+// NotesNameIDs tells whether any decoration has or had an id as its operand.
+func (m *Module) NotesNameIDs() bool { return m.notesNameIDs }
+
 // HasInvariants tells whether anything is or was decorated Invariant.
 func (m *Module) HasInvariants() bool { return m.invariant }
 

@@ -16,8 +16,10 @@ type callNode struct {
 	state     searchState
 
 	// These are the inliner's.
-	finished bool
-	stays    bool // A call to it was left. That call may be copied, so the function cannot be moved.
+	finished   bool
+	stays      bool // A call to it was left. That call may be copied, so the function cannot be moved.
+	unsetKnown bool
+	unset      []*ir.Inst // What unsetAtEntry says. Once it is copied, a function no longer changes.
 }
 
 type searchState uint8

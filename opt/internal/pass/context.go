@@ -73,8 +73,9 @@ type Context struct {
 	ctx        context.Context
 	current    *Pass
 	total      Tally // Of all passes.
-	growthLeft int   // How many more instructions passes may add.
-	phisLeft   int   // Likewise for promotion, which must not go without because of them.
+	lastTally  int
+	growthLeft int // How many more instructions passes may add.
+	phisLeft   int // Likewise for promotion, which must not go without because of them.
 	scratch    map[reflect.Type]any
 }
 
@@ -176,9 +177,12 @@ func (c *Context) RunOn(f *ir.Function, policy *Policy, p *Pass) (changed bool) 
 
 func (c *Context) charge(run Tally) {
 	c.total.add(run)
-	for i := range c.Tallies {
-		if c.Tallies[i].Pass == run.Pass {
-			c.Tallies[i].add(run)
+	for range c.Tallies { // Passes mostly run in the order of their first runs.
+		if c.lastTally++; c.lastTally >= len(c.Tallies) {
+			c.lastTally = 0
+		}
+		if t := &c.Tallies[c.lastTally]; t.Pass == run.Pass {
+			t.add(run)
 			return
 		}
 	}

@@ -19,34 +19,29 @@ func SweepGlobalsIf(mayGo func(*ir.Inst) bool) *Pass {
 }
 
 type globalSweeper struct {
-	needed ir.Marks
-	work   []*ir.Inst
+	needed       ir.Marks
+	notesNameIDs bool
+	work         []*ir.Inst
 }
 
 func sweepGlobals(c *Context, mayGo func(*ir.Inst) bool) {
 	m, s := c.M, Scratch[globalSweeper](c)
-	s.needed = m.NewMarks()
+	s.needed, s.notesNameIDs = m.NewMarks(), m.NotesNameIDs()
 	for _, f := range m.Functions {
 		s.markUsedBy(f)
 	}
 	for _, list := range [][]*ir.Inst{m.Imports, m.Globals} {
 		for _, g := range list {
-			if s.needed.Has(g) {
+			if s.needed.Has(g) || g.Op != spirv.OpTypeForwardPointer && (!mayGo(g) || mattersUnused(c, g)) {
+				s.needed.Add(g)
 				s.work = append(s.work, g)
 			}
 		}
 	}
 	for _, e := range m.Entries {
 		for _, v := range e.Interface {
-			if v = v.Current(); isPartOfInterface(c, v) {
+			if v = v.Current(); !s.needed.Has(v) && isPartOfInterface(c, v) {
 				s.markGlobal(v)
-			}
-		}
-	}
-	for _, list := range [][]*ir.Inst{m.Imports, m.Globals} {
-		for _, g := range list {
-			if g.Op != spirv.OpTypeForwardPointer && (!mayGo(g) || mattersUnused(c, g)) {
-				s.markGlobal(g)
 			}
 		}
 	}
@@ -137,7 +132,7 @@ func (s *globalSweeper) markOperands(inst *ir.Inst) {
 			s.markGlobal(arg)
 		}
 	}
-	if inst.Has(ir.Decorated) {
+	if inst.Has(ir.Decorated) && s.notesNameIDs {
 		for n := range inst.Notes.All() {
 			for _, arg := range n.Args {
 				s.markGlobal(arg.Current())

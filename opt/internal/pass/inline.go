@@ -162,7 +162,11 @@ func (in *inliner) expand(call *ir.Inst) (resume *ir.Inst) {
 	var unset []*ir.Inst
 	loop := call.Block.InnermostLoop()
 	if loop != nil {
-		unset = unsetAtEntry(call.Callee(), Scratch[firstStores](in.Context))
+		n := in.calleeOf(call)
+		if !n.unsetKnown {
+			n.unset, n.unsetKnown = unsetAtEntry(n.fn, Scratch[firstStores](in.Context)), true
+		}
+		unset = n.unset
 	}
 	body := in.takeBody(call)
 	for _, v := range unset { // Or it would keep its value from the turn before.

@@ -50,7 +50,11 @@ func (h *hoister) findCandidates() {
 		}
 		always := b.Dominates(latch)
 		for inst := range b.All() {
-			if work := h.workBehind(inst); always && work > 0 && pass.MaySpeculate(h.M, inst) {
+			work := 0
+			if always {
+				work = h.workBehind(inst)
+			}
+			if work > 0 && pass.MaySpeculate(h.M, inst) {
 				if h.work.Set(inst, min(work+cycles(inst), plenty)); h.hoisted.Has(inst) {
 					h.consider(inst)
 				}
