@@ -17,7 +17,7 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	v4 "github.com/aws/aws-sdk-go-v2/aws/signer/v4"
-	"github.com/redis/go-redis/v9"
+	"github.com/gomodule/redigo/redis"
 )
 
 const secret, wrongSecret = "correct-horse", "battery-staple"
@@ -60,17 +60,27 @@ func startProgram(t *testing.T, name string, args ...string) *os.Process {
 	return cmd.Process
 }
 
-func startRedis(t *testing.T, args ...string) (testServer, *redis.Client) {
+func startRedis(t *testing.T, args ...string) (testServer, redis.Conn) {
 	port := freePorts(t, 1)[0]
 	process := startProgram(t, "redis-server",
 		append([]string{"--bind", "127.0.0.1", "--port", port, "--save", "", "--requirepass", secret}, args...)...)
-	admin := redis.NewClient(&redis.Options{Addr: "127.0.0.1:" + port, Password: secret, MaxRetries: -1, DialerRetries: 1})
-	t.Cleanup(func() { admin.Close() })
+	var admin redis.Conn
 	eventually(t, "Redis listens", func() bool {
-		conn, err := net.Dial("tcp", admin.Options().Addr)
-		return err == nil && conn.Close() == nil
+		admin, _ = redis.Dial("tcp", "127.0.0.1:"+port, redis.DialPassword(secret))
+		return admin != nil
 	})
+	t.Cleanup(func() { admin.Close() })
 	return testServer{fmt.Sprintf("redis://:%s@127.0.0.1:%s?prefix=team", secret, port), process}, admin
+}
+
+// order sends a command, whose words are apart by spaces, and returns its reply if that is a number.
+func order(t *testing.T, admin redis.Conn, command string) int {
+	t.Helper()
+	words := strings.Fields(command)
+	reply, err := admin.Do(words[0], redis.Args{}.AddFlat(words[1:])...)
+	must(t, err)
+	number, _ := reply.(int64)
+	return int(number)
 }
 
 // startS3 also puts credentials in the environment, and hides the user's own.

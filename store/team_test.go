@@ -173,7 +173,7 @@ func TestRedis(t *testing.T) {
 	t.Run("expiry", func(t *testing.T) {
 		upload(t, server.url+"&expiry=2h", 300, 301)
 		for n, want := range map[int]time.Duration{0: 30 * 24 * time.Hour, 300: 2 * time.Hour} {
-			if ttl := admin.TTL(t.Context(), "team:"+blobName(keyOf(n))).Val(); ttl > want || ttl < want-time.Hour {
+			if ttl := time.Duration(order(t, admin, "TTL team:"+blobName(keyOf(n)))) * time.Second; ttl > want || ttl < want-time.Hour {
 				t.Errorf("expires in %v, want %v", ttl, want)
 			}
 		}
@@ -184,11 +184,11 @@ func TestRedis(t *testing.T) {
 	t.Run("closed connection", func(t *testing.T) {
 		team := openTeam(t, server.url)
 		wantTeamHits(t, team, 0, 10, 10)
-		must(t, admin.ClientKillByFilter(t.Context(), "TYPE", "normal").Err())
+		order(t, admin, "CLIENT KILL TYPE normal")
 		wantTeamHits(t, team, 0, 10, 10)
 	})
 	t.Run("full", func(t *testing.T) {
-		must(t, admin.ConfigSet(t.Context(), "maxmemory", "1").Err())
+		order(t, admin, "CONFIG SET maxmemory 1")
 		team := openTeam(t, server.url)
 		team.Put(keyOf(400), valueOf(400))
 		eventually(t, "the upload fails", func() bool { return team.Stats().Dropped == 1 })
@@ -198,6 +198,20 @@ func TestRedis(t *testing.T) {
 		}
 	})
 	testOutages(t, server)
+}
+
+func TestRedisURLs(t *testing.T) {
+	t.Parallel()
+	server, admin := startRedis(t)
+	url, _, _ := strings.Cut(server.url, "?")
+	upload(t, strings.Replace(url, "//:", "//", 1)+"/3?expiry=0", 0, 5)
+	wantTeamHits(t, openTeam(t, url), 0, 5, 0)
+	order(t, admin, "SELECT 3")
+	if ttl := order(t, admin, "TTL spvd:"+blobName(keyOf(0))); ttl != -1 {
+		t.Errorf("got a TTL of %d, want a key that never expires", ttl)
+	}
+	order(t, admin, "ACL SETUSER default nopass") // The password in the URL is now needless.
+	wantTeamHits(t, openTeam(t, url+"/3"), 0, 10, 5)
 }
 
 func TestRedisOverTLS(t *testing.T) {
@@ -211,7 +225,7 @@ func TestRedisOverTLS(t *testing.T) {
 		pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key})...), 0o600))
 	port := freePorts(t, 1)[0]
 	_, admin := startRedis(t, "--tls-port", port, "--tls-cert-file", file, "--tls-key-file", file, "--tls-auth-clients", "no")
-	must(t, admin.Do(t.Context(), "ACL", "SETUSER", "ci", "on", ">"+secret, "~spvd:*", "+mget", "+set").Err())
+	order(t, admin, "ACL SETUSER ci on >"+secret+" ~spvd:* +mget +set")
 
 	url := "rediss://ci:" + secret + "@127.0.0.1:" + port
 	upload(t, url+"?ca="+file, 0, 5)

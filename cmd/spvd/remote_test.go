@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/redis/go-redis/v9"
+	"github.com/gomodule/redigo/redis"
 )
 
 const redisPassword = "open-sesame"
@@ -74,13 +74,18 @@ func TestTeamTierOutageFailsNoClient(t *testing.T) {
 	}
 }
 
-// redis returns a client for the site's team tier.
-func (s *site) redis() *redis.Client {
-	options, err := redis.ParseURL(strings.TrimPrefix(s.env[0], "SPVD_REMOTE="))
+// redis returns a connection to the site's team tier.
+func (s *site) redis() redis.Conn {
+	admin, err := redis.DialURL(strings.TrimPrefix(s.env[0], "SPVD_REMOTE="))
 	s.must(err)
-	admin := redis.NewClient(options)
 	s.Cleanup(func() { admin.Close() })
 	return admin
+}
+
+func (s *site) resultsOn(server redis.Conn) int {
+	count, err := redis.Int(server.Do("DBSIZE"))
+	s.must(err)
+	return count
 }
 
 func TestAShaderGoesOnlyToTheTeamCacheThatItsClientNamed(t *testing.T) {
@@ -100,7 +105,7 @@ func TestAShaderGoesOnlyToTheTeamCacheThatItsClientNamed(t *testing.T) {
 	}
 	s.build()
 	s.run("spvd", "stop")
-	if a, b := first.DBSize(t.Context()).Val(), second.DBSize(t.Context()).Val(); a != 1 || b != 2 {
+	if a, b := s.resultsOn(first), s.resultsOn(second); a != 1 || b != 2 {
 		t.Errorf("the servers have %d and %d results, want 1 and 2", a, b)
 	}
 }
@@ -134,7 +139,8 @@ func TestRefusedUploadsAreShown(t *testing.T) {
 	t.Parallel()
 	s := newSite(t, 1)
 	s.startRedis()
-	s.must(s.redis().Do(t.Context(), "ACL", "SETUSER", "default", "-set").Err())
+	_, err := s.redis().Do("ACL", "SETUSER", "default", "-set")
+	s.must(err)
 	s.optimize("spvd-opt", 0)
 	s.waitUntil("the upload has failed", func() bool { return s.stats().RemoteDropped == 1 })
 	for _, shown := range []string{
