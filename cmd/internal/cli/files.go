@@ -39,7 +39,7 @@ func ReadModule(path string) ([]byte, error) {
 func readModule(path string) (_ []byte, err error) {
 	file := os.Stdin
 	if path != "-" {
-		if file, err = os.Open(path); err != nil {
+		if file, err = openInput(path); err != nil {
 			return nil, err
 		}
 		defer file.Close()
@@ -57,6 +57,14 @@ func readModule(path string) (_ []byte, err error) {
 		return nil, errTooLarge
 	}
 	return buffer.Bytes(), nil
+}
+
+// openInput takes a pipe too. A regular file is opened in the way that starts no poller.
+func openInput(path string) (*os.File, error) {
+	if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
+		return files.Open(path)
+	}
+	return os.Open(path)
 }
 
 // WriteFile writes data to path, or to standard output for "-". An error names the file.
