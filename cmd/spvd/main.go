@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spvd/spvd/cmd/internal/cli"
+	_ "github.com/spvd/spvd/cmd/internal/roomystack"
 )
 
 // errReported ends a command with exit code 1 after it has printed its own messages.
