@@ -16,10 +16,8 @@ type callNode struct {
 	state     searchState
 
 	// These are the inliner's.
-	finished   bool
-	stays      bool // A call to it was left. That call may be copied, so the function cannot be moved.
-	unsetKnown bool
-	unset      []*ir.Inst // What unsetAtEntry says. Once it is copied, a function no longer changes.
+	finished bool
+	stays    bool // A call to it was left. That call may be copied, so the function cannot be moved.
 }
 
 type searchState uint8

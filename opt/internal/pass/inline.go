@@ -24,6 +24,7 @@ type inliner struct {
 	onlyHandles bool
 	cloner      *ir.Cloner
 	graph       *callGraph
+	unset       map[*callNode][]*ir.Inst
 	overBudget  bool
 }
 
@@ -32,6 +33,7 @@ func inline(c *Context, policy *Policy, onlyHandles bool) {
 		return
 	}
 	in := inliner{Context: c, policy: policy, onlyHandles: onlyHandles, cloner: Scratch[ir.Cloner](c), graph: findCallGraph(c)}
+	in.unset = map[*callNode][]*ir.Inst{}
 	for _, n := range in.graph.calleesFirst {
 		if !in.moves(n) {
 			in.finish(n)
@@ -162,11 +164,7 @@ func (in *inliner) expand(call *ir.Inst) (resume *ir.Inst) {
 	var unset []*ir.Inst
 	loop := call.Block.InnermostLoop()
 	if loop != nil {
-		n := in.calleeOf(call)
-		if !n.unsetKnown {
-			n.unset, n.unsetKnown = unsetAtEntry(n.fn, Scratch[firstStores](in.Context)), true
-		}
-		unset = n.unset
+		unset = in.unsetIn(in.calleeOf(call))
 	}
 	body := in.takeBody(call)
 	for _, v := range unset { // Or it would keep its value from the turn before.
@@ -211,6 +209,17 @@ func (in *inliner) expand(call *ir.Inst) (resume *ir.Inst) {
 		call.ReplaceWith(in.M.Placeholder(call.Type))
 	}
 	return resume
+}
+
+// unsetIn remembers unsetAtEntry for a function that is copied, and so changes no more.
+func (in *inliner) unsetIn(n *callNode) []*ir.Inst {
+	unset, known := in.unset[n]
+	if !known {
+		if unset = unsetAtEntry(n.fn, Scratch[firstStores](in.Context)); n.finished {
+			in.unset[n] = unset
+		}
+	}
+	return unset
 }
 
 // takeBody puts the callee's blocks, or a copy, into the caller, with arguments in place of parameters.

@@ -13,18 +13,18 @@ import (
 var Localize = &Pass{Name: "localize", Module: localize}
 
 func localize(c *Context, policy *Policy) {
-	var variables []*ir.Inst
+	l := Scratch[localizer](c)
+	variables := ir.Emptied(l.variables, len(c.M.Globals))
 	for _, g := range c.M.Globals {
 		if isPrivate(g) && !g.Has(ir.Volatile) && !g.IsDecorated(spirv.DecorationLinkageAttributes) {
 			variables = append(variables, g)
 		}
 	}
-	if len(variables) == 0 {
+	if l.variables = variables; len(variables) == 0 {
 		return
 	}
-	l := Scratch[localizer](c)
 	l.Context, l.scopes = c, map[*ir.Function]*ir.Inst{}
-	l.findUsers(variables)
+	l.findUsers()
 	for _, v := range slices.Backward(variables) {
 		switch usage := l.usageOf(v, 0); {
 		case usage&escapes != 0:
@@ -43,9 +43,10 @@ func isPrivate(inst *ir.Inst) bool {
 
 type localizer struct {
 	*Context
-	users    userLists
-	runsOnce map[*ir.Function]bool
-	scopes   map[*ir.Function]*ir.Inst
+	variables []*ir.Inst
+	users     userLists
+	runsOnce  map[*ir.Function]bool
+	scopes    map[*ir.Function]*ir.Inst
 }
 
 type usage uint8
@@ -56,9 +57,9 @@ const (
 	inCalledFunction
 )
 
-func (l *localizer) findUsers(variables []*ir.Inst) {
+func (l *localizer) findUsers() {
 	tracked := l.M.NewMarks()
-	for _, v := range variables {
+	for _, v := range l.variables {
 		tracked.Add(v)
 	}
 	l.users.reset()

@@ -21,7 +21,7 @@ type promoter struct {
 	policy    *Policy
 	reach     reach
 	links     ir.Slab[link]
-	uses      []use // Of the variables and their chains, each once, in the order of the dominator tree.
+	uses      []*ir.Inst // Of the variables and their chains, each once, in the order of the dominator tree.
 	store     ir.Slab[local]
 	locals    []*local
 	localOf   ir.Tags[*local]
@@ -42,11 +42,6 @@ type local struct {
 	firstStore   *ir.Block // Set if the first access is a store of the whole.
 	declarations *link     // Those that the walk has passed.
 	value        *ir.Inst  // Nil for undefined.
-}
-
-type use struct {
-	inst  *ir.Inst
-	local *local
 }
 
 type placedPhi struct {
@@ -92,7 +87,7 @@ func promoteWithin(r reach) *Pass {
 func promoteIf(c *Context, f *ir.Function, policy *Policy, r reach, wanted func(v *ir.Inst) bool, allow func() bool) {
 	p := Scratch[promoter](c)
 	p.Context, p.policy, p.reach = c, policy, r
-	p.localOf.Reset(c.M, 0)
+	p.localOf.Reset(c.M, f.Entry().Size())
 	p.store.Reset()
 	p.links.Reset()
 	for v := range f.Locals() {
@@ -154,8 +149,8 @@ func (p *promoter) noteUse(inst, pointer *ir.Inst) {
 	case inst.Arg(debugValue) != pointer:
 		return
 	}
-	if last := len(p.uses) - 1; last < 0 || p.uses[last].inst != inst {
-		p.uses = append(p.uses, use{inst, l})
+	if last := len(p.uses) - 1; last < 0 || p.uses[last] != inst {
+		p.uses = append(p.uses, inst)
 	}
 }
 
@@ -230,10 +225,8 @@ func (p *promoter) rename(f *ir.Function) {
 				p.assign(placed.local, placed.phi, at)
 			}
 		}
-		for ; len(uses) > 0 && uses[0].inst.Block == b; uses = uses[1:] {
-			if u := uses[0]; !u.local.blocked {
-				p.renameIn(u.inst, u.local)
-			}
+		for ; len(uses) > 0 && uses[0].Block == b; uses = uses[1:] {
+			p.renameIn(uses[0])
 		}
 		for _, s := range b.Succs {
 			if placed := p.phis[s.Order].first; placed != nil && p.filledBy[s.Order] != b {
@@ -251,7 +244,15 @@ func (p *promoter) rename(f *ir.Function) {
 	}
 }
 
-func (p *promoter) renameIn(inst *ir.Inst, l *local) {
+func (p *promoter) renameIn(inst *ir.Inst) {
+	pointer := inst.Arg(0)
+	if inst.Op == spirv.OpExtInst {
+		pointer = inst.Arg(debugValue)
+	}
+	l := p.localOf.Get(pointer.Root())
+	if l == nil || l.blocked {
+		return
+	}
 	switch inst.Op {
 	case spirv.OpLoad:
 		p.M.Substitute(inst, p.read(inst, l))
@@ -259,7 +260,7 @@ func (p *promoter) renameIn(inst *ir.Inst, l *local) {
 		p.assign(l, p.write(inst, l), inst)
 		inst.Remove()
 	case spirv.OpExtInst:
-		if inst.Arg(debugValue) == l.variable && isDeclaration(inst) {
+		if pointer == l.variable && isDeclaration(inst) {
 			l.declarations = p.links.New(link{inst, l.declarations})
 			if l.value != nil {
 				emitDebugValue(p.M, inst, inst, l.value)
