@@ -38,8 +38,11 @@ func (f *Function) verifyBody() error {
 // verifyBlock returns the first instruction that is wrong, and why.
 func (f *Function) verifyBlock(b *Block, here, end Marks) (*Inst, error) {
 	for inst := b.First; inst != nil; inst = inst.next {
-		reach := everywhere
-		for _, arg := range inst.storedArgs() {
+		reach, args := everywhere, inst.storedArgs()
+		if inst.Has(GLSL) && !args[0].Has(removed) { // The set is no value.
+			args = args[1:]
+		}
+		for _, arg := range args {
 			reach = min(reach, arg.mark)
 		}
 		if reach <= here || inst.Op >= spirv.OpPhi || inst.next == nil {
