@@ -75,9 +75,11 @@ func benchOptimize(b *testing.B, flag string, modules ...[]byte) {
 	}
 	for b.Loop() {
 		for _, module := range modules {
-			if _, err := opt.Optimize(b.Context(), module, config); err != nil {
+			result, err := opt.Optimize(b.Context(), module, config)
+			if err != nil {
 				b.Fatal(err)
 			}
+			result.Release()
 		}
 	}
 }

@@ -45,7 +45,7 @@ func (f *Function) verifyBlock(b *Block, here, end Marks) (*Inst, error) {
 		for _, arg := range args {
 			reach = min(reach, arg.mark)
 		}
-		if reach <= here || inst.Op >= spirv.OpPhi || inst.next == nil {
+		if reach <= here || !hasPlainPlace(inst) {
 			if err := f.verifyClosely(inst, here); err != nil {
 				return inst, err
 			}
@@ -70,11 +70,19 @@ func (f *Function) verifyBlock(b *Block, here, end Marks) (*Inst, error) {
 	return nil, nil
 }
 
+// hasPlainPlace tells whether inst is an everyday terminator that ends its block, or an everyday instruction that does not.
+func hasPlainPlace(inst *Inst) bool {
+	if inst.next == nil {
+		return spirv.OpBranch <= inst.Op && inst.Op <= spirv.OpUnreachable
+	}
+	return inst.Op < spirv.OpPhi
+}
+
 func isVariableOp(op spirv.Op) bool {
 	return op == spirv.OpVariable || op == spirv.OpUntypedVariableKHR
 }
 
-// verifyClosely is for operands that seem out of reach, and for the opcodes from OpPhi on, among which are all terminators.
+// verifyClosely checks the place of inst, and operands that may be right although they are out of reach.
 func (f *Function) verifyClosely(inst *Inst, here Marks) error {
 	b := inst.Block
 	switch {

@@ -80,6 +80,8 @@ func findCallGraph(c *Context) *callGraph {
 
 func (g *callGraph) nodeOf(def *ir.Inst) *callNode { return &g.nodes[g.indexes.Get(def)] }
 
+func (g *callGraph) hasUnused() bool { return len(g.calleesFirst) < len(g.nodes) }
+
 // noteCallees adds the functions that f names to those that are pending.
 func (g *callGraph) noteCallees(f *ir.Function) {
 	// Of the core instructions, only calls and those that enqueue kernels take functions.
@@ -131,7 +133,7 @@ func sweepFunctions(c *Context) {
 		return
 	}
 	g := findCallGraph(c)
-	if len(g.calleesFirst) == len(g.nodes) || !c.Change("unused-functions") {
+	if !g.hasUnused() || !c.Change("unused-functions") {
 		return
 	}
 	for _, n := range g.nodes {

@@ -33,6 +33,9 @@ func inline(c *Context, policy *Policy, onlyHandles bool) {
 		return
 	}
 	in := inliner{Context: c, policy: policy, onlyHandles: onlyHandles, cloner: Scratch[ir.Cloner](c), graph: findCallGraph(c)}
+	if !policy.alone() && in.graph.hasUnused() && c.RunOn(nil, policy, SweepFunctions) { // Their calls would count.
+		in.graph = findCallGraph(c)
+	}
 	in.unset = map[*callNode][]*ir.Inst{}
 	for _, n := range in.graph.calleesFirst {
 		if !in.moves(n) {

@@ -23,7 +23,6 @@ type loop struct {
 	header, latch, exit *ir.Block
 	stay                int // Which of exit's targets stays in the loop.
 	blocks              []*ir.Block
-	phis                []*ir.Inst
 	back                int // The index of the back edge in the phis.
 }
 
@@ -53,21 +52,21 @@ func unroll(c *Context, f *ir.Function, policy *Policy) {
 	}
 }
 
-func simpleLoop(header *ir.Block, blocks []*ir.Block) (l *loop, ok bool) {
+func simpleLoop(header *ir.Block, blocks []*ir.Block) (l loop, ok bool) {
 	onPath := func(b *ir.Block) bool { return b == header || b.Header == header && b.Merge == nil }
 	if len(header.Merge.Preds) != 1 || header.Continue.Dead {
-		return nil, false
+		return l, false
 	}
-	l = &loop{header: header, exit: header.Merge.Preds[0], back: header.Latch(), blocks: blocks[header.Order:header.Merge.Order]}
-	l.latch, l.phis = header.Preds[l.back], slices.Collect(header.Phis())
+	l = loop{header: header, exit: header.Merge.Preds[0], back: header.Latch(), blocks: blocks[header.Order:header.Merge.Order]}
+	l.latch = header.Preds[l.back]
 	if l.exit.Last.Op != spirv.OpBranchConditional || !onPath(l.exit) || !l.exit.Dominates(l.latch) || l.exit != header && !isJump(header) {
-		return nil, false
+		return l, false
 	}
 	if from := header.Continue.Preds; header.Continue != header && (len(from) != 1 || !onPath(from[0]) || from[0] != l.exit && !isJump(from[0])) {
-		return nil, false
+		return l, false
 	}
 	if slices.ContainsFunc(l.blocks, func(b *ir.Block) bool { return b.Last.Op.IsReturn() }) {
-		return nil, false // A return is a second exit.
+		return l, false // A return is a second exit.
 	}
 	if l.exit.Succs[0] == header.Merge {
 		l.stay = 1
@@ -103,8 +102,8 @@ func (l *loop) indexesLocals() bool {
 
 // countTurns runs the loop's integer counters, and returns how often the back edge is taken if that is at most limit.
 func (l *loop) countTurns(limit int) (turns int, ok bool) {
-	counters := map[*ir.Inst]uint64{}
-	for _, phi := range l.phis {
+	counters, next := map[*ir.Inst]uint64{}, map[*ir.Inst]uint64{}
+	for phi := range l.header.Phis() {
 		if start, ok := phi.Arg(1 - l.back).Bits(); ok {
 			counters[phi] = start
 		}
@@ -114,13 +113,13 @@ func (l *loop) countTurns(limit int) (turns int, ok bool) {
 		if !ok || int(condition) == l.stay {
 			return turns, ok
 		}
-		next := make(map[*ir.Inst]uint64, len(counters))
+		clear(next)
 		for phi := range counters {
 			if value, ok := evaluate(phi.Arg(l.back), counters, 0); ok {
 				next[phi] = value
 			}
 		}
-		counters = next
+		counters, next = next, counters
 	}
 	return 0, false
 }
@@ -146,8 +145,9 @@ func evaluate(value *ir.Inst, counters map[*ir.Inst]uint64, depth int) (bits uin
 func (l *loop) unroll(turns int, cloner *ir.Cloner) {
 	header, m := l.header, l.header.Fn.Module
 	copyOf := func(copies []*ir.Block, b *ir.Block) *ir.Block { return copies[b.Order-header.Order] }
-	values := make([]*ir.Inst, len(l.phis))
-	for i, phi := range l.phis {
+	phis := slices.Collect(header.Phis())
+	values := make([]*ir.Inst, len(phis))
+	for i, phi := range phis {
 		values[i] = phi.Arg(1 - l.back)
 	}
 	first, entry := header, header.Preds[1-l.back]
@@ -155,10 +155,10 @@ func (l *loop) unroll(turns int, cloner *ir.Cloner) {
 	for range turns {
 		cloner.Reset(m)
 		copies := cloner.Clone(header.Fn, l.blocks)
-		for i, phi := range l.phis {
+		for i, phi := range phis {
 			m.Substitute(cloner.Value(phi), values[i])
 		}
-		for i, phi := range l.phis {
+		for i, phi := range phis {
 			values[i] = cloner.Value(phi.Arg(l.back)).Current()
 		}
 		copies[0].SetMerge(nil)
@@ -171,7 +171,7 @@ func (l *loop) unroll(turns int, cloner *ir.Cloner) {
 		}
 		last = copyOf(copies, l.latch)
 	}
-	for i, phi := range l.phis {
+	for i, phi := range phis {
 		m.Substitute(phi, values[i])
 	}
 	if last != nil {

@@ -16,7 +16,7 @@ import (
 // A flag runs its pass alone, and so under a narrower policy than -O does.
 var passes = []row{
 	{atStart, pass.UnifyConstants, optional, "--unify-const", "Keep one of each constant."},
-	{atStart, pass.SweepFunctions, optional, "--eliminate-dead-functions", "Remove functions that nothing calls."},
+	{atStart | forSize, pass.SweepFunctions, optional, "--eliminate-dead-functions", "Remove functions that nothing calls."},
 	{atStart, pass.FixStorageClasses, repairing, "--fix-storage-class", "Give pointers and values the types that follow from their variables."},
 	{atStart | forSize, pass.PassByValue, optional, "", ""},
 	{atStart, pass.Inline, optional, "--inline-entry-points-exhaustive", "Inline all calls, but those to functions that return early: --merge-return mends those."},
