@@ -48,9 +48,15 @@ func (c *Cloner) Clone(f *Function, blocks []*Block) []*Block {
 		b := c.blocks[i]
 		b.Merge, b.Continue, b.hints = copyOf(old.Merge), copyOf(old.Continue), old.hints
 		b.Dead, b.InContinue, b.Loop = old.Dead, old.InContinue, copyOf(old.Loop)
-		for inst := range old.All() {
-			b.Append(c.copy(m, inst))
+		b.size, b.holds = old.size, old.holds
+		var last *Inst
+		for inst := old.First; inst != nil; inst = inst.next {
+			made := c.copy(m, inst)
+			made.Block = b
+			b.join(last, made)
+			last = made
 		}
+		b.Last = last
 	}
 	for _, inst := range c.early {
 		for i, arg := range inst.storedArgs() {

@@ -137,6 +137,16 @@ func (inst *Inst) Operands() iter.Seq[*Inst] {
 	}
 }
 
+// fewArgs returns the stored operands, some of them twice, if there are one to three. That spares a walk which
+// does little else a loop, whose end the processor often misjudges.
+func (inst *Inst) fewArgs() (a, b, c *Inst, ok bool) {
+	if args := inst.storedArgs(); uint(len(args)-1) < 3 {
+		a, b, c = args[0], args[len(args)>>1], args[len(args)-1]
+		ok = (a.Flags|b.Flags|c.Flags)&replaced == 0
+	}
+	return a, b, c, ok
+}
+
 // Lits returns the words of the literal operands. Copies of an instruction share them, so they never change.
 func (inst *Inst) Lits() []uint32 {
 	return *(*[]uint32)(unsafe.Pointer(&list[uint32]{inst.lits, int(inst.numLits), int(inst.numLits)}))

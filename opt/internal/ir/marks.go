@@ -39,6 +39,10 @@ func (s Marks) AddNamedBy(inst *Inst) {
 	if inst.Type != nil {
 		inst.Type.mark = s
 	}
+	if a, b, c, ok := inst.fewArgs(); ok {
+		a.mark, b.mark, c.mark = s, s, s
+		return
+	}
 	for arg := range inst.Operands() {
 		arg.mark = s
 	}
@@ -47,6 +51,9 @@ func (s Marks) AddNamedBy(inst *Inst) {
 // FirstUser returns the first instruction of a block, from inst on, that has an operand in the set, or nil.
 func (s Marks) FirstUser(inst *Inst) *Inst {
 	for ; inst != nil; inst = inst.next {
+		if a, b, c, ok := inst.fewArgs(); ok && a.mark != s && b.mark != s && c.mark != s {
+			continue
+		}
 		for _, arg := range inst.storedArgs() {
 			if arg.Current().mark == s {
 				return inst

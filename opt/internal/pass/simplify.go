@@ -178,6 +178,10 @@ func isDecided(inst *ir.Inst) bool {
 
 // reuse replaces inst by a value that exists, if it can, and tells whether to look at its place again.
 func (s *simplifier) reuse(inst *ir.Inst) (again bool) {
+	if effect := inst.Op.Effect(); effect == spirv.Pure || effect == spirv.Guarded { // No operand can change that.
+		s.number(inst, 0)
+		return false
+	}
 	switch effect := s.M.Effect(inst); {
 	case inst.Op == spirv.OpLoad && effect != spirv.Acts:
 		return s.load(inst)
