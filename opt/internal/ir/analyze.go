@@ -17,6 +17,29 @@ func (f *Function) Analyze() {
 	if f.normalizeLoops() {
 		f.order()
 	}
+	f.relate()
+}
+
+// AnalyzeJoined is a quicker Analyze for a pass that has only joined blocks, and cut off blocks that lead nowhere. The rest keep their order.
+func (f *Function) AnalyzeJoined() {
+	if f.analyzed {
+		return
+	}
+	kept := f.Blocks[:0]
+	for _, b := range f.Blocks {
+		if b.Fn == nil || len(b.Preds) == 0 && b.Order > 0 && !b.Dead {
+			b.Fn = nil
+			continue
+		}
+		b.Order, b.MergeOf, b.ContinueOf = len(kept), nil, nil
+		kept = append(kept, b)
+	}
+	f.Blocks = kept
+	f.relate()
+}
+
+// relate finds the constructs and dominators of blocks that are in order.
+func (f *Function) relate() {
 	var open *Block
 	f.size = 0
 	for _, b := range f.Blocks { // One walk, as the blocks of a large function do not fit the processor's caches.

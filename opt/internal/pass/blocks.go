@@ -18,6 +18,7 @@ func mergeBlocks(c *Context, f *ir.Function) {
 			b.Absorb()
 		}
 	}
+	f.AnalyzeJoined()
 }
 
 func mayAbsorbNext(b *ir.Block) bool {

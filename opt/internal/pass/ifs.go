@@ -18,6 +18,7 @@ func convertIfs(c *Context, f *ir.Function, policy *Policy) {
 			flatten(c.M, header)
 		}
 	}
+	f.AnalyzeJoined()
 }
 
 func mayFlatten(m *ir.Module, header *ir.Block, policy *Policy) bool {
