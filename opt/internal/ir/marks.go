@@ -1,5 +1,7 @@
 package ir
 
+import "iter"
+
 // Marks is a set of instructions that costs no memory: each instruction remembers the last set that it was
 // added to. So it leaves any other set, and Verify, Encode and Tags, which use the same field, end them all.
 type Marks uint32
@@ -48,8 +50,20 @@ func (s Marks) AddNamedBy(inst *Inst) {
 	}
 }
 
-// FirstUser returns the first instruction of a block, from inst on, that has an operand in the set, or nil.
-func (s Marks) FirstUser(inst *Inst) *Inst {
+// Users yields the instructions of f that have an operand in the set. The loop may add to the set.
+func (s Marks) Users(f *Function) iter.Seq[*Inst] {
+	return func(yield func(*Inst) bool) {
+		for _, b := range f.Blocks {
+			for inst := s.firstUser(b.First); inst != nil; inst = s.firstUser(inst.next) {
+				if !yield(inst) {
+					return
+				}
+			}
+		}
+	}
+}
+
+func (s Marks) firstUser(inst *Inst) *Inst {
 	for ; inst != nil; inst = inst.next {
 		if a, b, c, ok := inst.fewArgs(); ok && a.mark != s && b.mark != s && c.mark != s {
 			continue

@@ -1,6 +1,8 @@
 package pass
 
 import (
+	"slices"
+
 	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
@@ -47,7 +49,7 @@ type handleMover struct {
 	m         *ir.Module
 	copies    ir.Table[*ir.Inst] // The latest of each handle.
 	originals []*ir.Inst
-	uses      ir.Tags[int32]
+	uses      ir.Table[int32]
 }
 
 // makesHandle tells whether inst gives an image or sampler that only its own block may use.
@@ -83,11 +85,16 @@ func (h *handleMover) dropUnusedHandles(f *ir.Function) {
 	if len(h.originals) == 0 {
 		return
 	}
-	uses := &h.uses
-	uses.Reset(h.m, len(h.originals))
-	for inst := range f.All() {
+	uses, atStake := &h.uses, h.m.NewMarks()
+	uses.Reset()
+	for pending := slices.Clone(h.originals); len(pending) > 0; pending = pending[1:] {
+		if handle := pending[0]; makesHandle(handle) && atStake.Add(handle) {
+			pending = append(pending, handle.Args()...)
+		}
+	}
+	for inst := range atStake.Users(f) {
 		for arg := range inst.Operands() {
-			if makesHandle(arg) {
+			if atStake.Has(arg) {
 				*uses.At(arg)++
 			}
 		}

@@ -20,8 +20,9 @@ func ZeroUnset(c *Context) {
 	for _, f := range m.Functions {
 		dropUnsetStores(f)
 	}
+	users := usersOfUndef(m)
 	kept := m.NewMarks() // The undefined values that stay.
-	for inst := range m.All() {
+	for _, inst := range users {
 		args := inst.Args()
 		for i, arg := range args {
 			if isUndef(arg) && !inst.Has(ir.Debug) { // A debugger shows it as optimized out.
@@ -45,6 +46,21 @@ func ZeroUnset(c *Context) {
 		}
 	}
 	m.DropRemoved()
+}
+
+func usersOfUndef(m *ir.Module) (users []*ir.Inst) {
+	undefined := m.NewMarks()
+	for _, g := range slices.Concat(m.Globals, m.Epilogue) {
+		if isUndef(g) {
+			undefined.Add(g)
+		} else if slices.ContainsFunc(g.Args(), isUndef) {
+			users = append(users, g)
+		}
+	}
+	for _, f := range m.Functions {
+		users = slices.AppendSeq(users, undefined.Users(f))
+	}
+	return users
 }
 
 func isUndef(value *ir.Inst) bool { return value.Op == spirv.OpUndef }

@@ -31,14 +31,12 @@ func (u *userLists) add(value, user *ir.Inst) {
 
 // follow adds the users in f of the tracked values. It also tracks their chains and copies, and the aggregates that are read from them.
 func (u *userLists) follow(f *ir.Function, tracked ir.Marks) {
-	for _, b := range f.Blocks {
-		for inst := tracked.FirstUser(b.First); inst != nil; inst = tracked.FirstUser(inst.Next()) {
-			if inst.Op == spirv.OpPhi || inst.Has(ir.Debug) {
-				continue
-			}
-			if u.addUses(inst, tracked); inst.Op.IsAccessChain() || inst.Op == spirv.OpCopyObject || readsAggregate(inst) {
-				tracked.Add(inst)
-			}
+	for inst := range tracked.Users(f) {
+		if inst.Op == spirv.OpPhi || inst.Has(ir.Debug) {
+			continue
+		}
+		if u.addUses(inst, tracked); inst.Op.IsAccessChain() || inst.Op == spirv.OpCopyObject || readsAggregate(inst) {
+			tracked.Add(inst)
 		}
 	}
 	// These may come before their operands.
