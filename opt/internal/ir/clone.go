@@ -89,8 +89,9 @@ func (c *Cloner) copy(m *Module, inst *Inst) *Inst {
 		copy(args, inst.Args())
 		c.early = append(c.early, made)
 	} else {
-		for i := range args {
-			args[i] = c.Value(inst.Arg(i))
+		i := 0
+		for arg := range inst.Operands() {
+			args[i], i = c.Value(arg), i+1
 		}
 	}
 	c.Map(inst, made)

@@ -68,8 +68,8 @@ func (s Marks) firstUser(inst *Inst) *Inst {
 		if a, b, c, ok := inst.fewArgs(); ok && a.mark != s && b.mark != s && c.mark != s {
 			continue
 		}
-		for _, arg := range inst.storedArgs() {
-			if arg.Current().mark == s {
+		for arg := range inst.Operands() {
+			if arg.mark == s {
 				return inst
 			}
 		}

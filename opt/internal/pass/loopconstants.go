@@ -18,7 +18,7 @@ type loopGuesser struct {
 	folder    fold.Folder
 	onlyLoops bool
 	varies    ir.Table[bool]
-	value     ir.Table[*ir.Inst]
+	value     ir.Tags[*ir.Inst]
 	assumed   []*ir.Inst
 	reached   []bool // By block order.
 }
@@ -80,7 +80,7 @@ func (g *loopGuesser) isTaken(from, to *ir.Block) bool {
 }
 
 func (g *loopGuesser) runOnConstants(f *ir.Function) {
-	g.value.Reset()
+	g.value.Reset(f.Module, 0)
 	g.assumed, g.reached = g.assumed[:0], ir.Zeroed(g.reached, len(f.Blocks))
 	for _, b := range f.Blocks {
 		if g.onlyLoops && b.Loop == nil && !b.IsLoop() {
@@ -106,6 +106,8 @@ func (g *loopGuesser) runOnConstants(f *ir.Function) {
 func (g *loopGuesser) evaluate(inst *ir.Inst) *ir.Inst {
 	if inst.Op == spirv.OpPhi {
 		return g.meet(inst)
+	} else if inst.NumArgs() == 0 {
+		return nil
 	}
 	var buffer [2]*ir.Inst
 	args := buffer[:0]

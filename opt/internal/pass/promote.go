@@ -22,7 +22,7 @@ type promoter struct {
 	reach     reach
 	links     ir.Slab[link]
 	uses      []*ir.Inst // Of the variables and their chains, each once, in the order of the dominator tree.
-	store     ir.Slab[local]
+	records   ir.Slab[local]
 	locals    []*local
 	localOf   ir.Tags[*local]
 	frontiers frontiers
@@ -88,11 +88,11 @@ func promoteIf(c *Context, f *ir.Function, policy *Policy, r reach, wanted func(
 	p := Scratch[promoter](c)
 	p.Context, p.policy, p.reach = c, policy, r
 	p.localOf.Reset(c.M, f.Entry().Size())
-	p.store.Reset()
+	p.records.Reset()
 	p.links.Reset()
 	for v := range f.Locals() {
 		if wanted(v) && hasMovableDecorations(v) && !v.Pointee().Has(ir.Volatile) {
-			p.localOf.Set(v, p.store.New(local{variable: v}))
+			p.localOf.Set(v, p.records.New(local{variable: v}))
 		}
 	}
 	if p.locals = p.localOf.Values(); len(p.locals) == 0 {
@@ -107,17 +107,12 @@ func promoteIf(c *Context, f *ir.Function, policy *Policy, r reach, wanted func(
 
 func (p *promoter) findUses(f *ir.Function) {
 	p.uses = ir.Emptied(p.uses, f.Size())
-	p.findUsesFrom(p.locals[len(p.locals)-1].variable) // The variables before it are many, lie far apart, and use none.
-	for _, b := range f.DomOrder[1:] {
-		p.findUsesFrom(b.First)
-	}
-}
-
-func (p *promoter) findUsesFrom(inst *ir.Inst) {
-	for ; inst != nil; inst = inst.Next() {
-		for arg := range inst.Operands() {
-			if arg.IsLocal() || arg.Op.IsAccessChain() {
-				p.noteUse(inst, arg)
+	for _, b := range f.DomOrder {
+		for inst := b.First; inst != nil; inst = inst.Next() {
+			for arg := range inst.Operands() {
+				if arg.IsLocal() || arg.Op.IsAccessChain() {
+					p.noteUse(inst, arg)
+				}
 			}
 		}
 	}
