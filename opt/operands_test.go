@@ -70,3 +70,13 @@ func TestAnOperandMustBeAValueOnEveryPath(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFileOfASourceMustBeAString(t *testing.T) {
+	module, err := asm.Assemble([]byte(strings.Replace(diamond, "OpDecorate", "OpSource GLSL 450 %takes_float\nOpDecorate", 1)))
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := optimizeWith(t.Context(), module, "-O"); err == nil || !strings.Contains(err.Error(), "not an OpString") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -57,6 +57,10 @@ func (m *Module) verifyDeclaration(g *Inst) error {
 			return err
 		}
 		return agree(m.typesFit(&operation, nil))
+	case spirv.OpSource:
+		if g.NumArgs() > 0 && g.Arg(0).Op != spirv.OpString {
+			return errors.New("its file is not an OpString")
+		}
 	case spirv.OpVariable:
 		return agree(isVariable(g) && g.Storage() != spirv.StorageClassFunction)
 	}

@@ -80,7 +80,7 @@ func flatten(m *ir.Module, header *ir.Block) {
 		edges[i] = merge.PredIndex(arm)
 		for inst := range arm.All() {
 			if inst != arm.Last && !inst.Has(ir.Debug) { // A debug value holds on one path only.
-				inst.Unsettled = true
+				unsettleWithPeers(inst)
 				branch.InsertBefore(inst)
 			}
 		}
@@ -106,6 +106,14 @@ func flatten(m *ir.Module, header *ir.Block) {
 	header.SetMerge(nil)
 	header.Jump(merge)
 	header.Absorb()
+}
+
+// unsettleWithPeers makes the simplifier look at a moved instruction, and at all that may now turn out to equal it.
+func unsettleWithPeers(inst *ir.Inst) {
+	inst.Unsettled = true
+	for arg := range inst.Operands() {
+		arg.Unsettled = arg.Unsettled || arg.Block != nil
+	}
 }
 
 // splat returns a vector of copies of value, made before at, or for one lane value itself.

@@ -65,6 +65,7 @@ func Settle(c *Context, f *ir.Function, policy *Policy) { settle(c, f, policy, m
 func settle(c *Context, f *ir.Function, policy *Policy, rounds int, left work) {
 	round := policy.Round
 	simplifyDue, sweepDue := left, left != noWork
+	thorough := policy.Small || policy.Exhaustive || c.FastMath // Regrouped products often equal settled ones.
 	idle := 0 // Passes in a row that have nothing left to do.
 	for i := 0; i < rounds*len(round) && idle < len(round); i++ {
 		p := round[i%len(round)]
@@ -72,7 +73,7 @@ func settle(c *Context, f *ir.Function, policy *Policy, rounds int, left work) {
 			continue
 		}
 		run := p
-		if p == Simplify && simplifyDue == unsettledWork && !policy.Small && !policy.Exhaustive {
+		if p == Simplify && simplifyDue == unsettledWork && !thorough {
 			run = touchUp
 		}
 		if c.RunOn(f, policy, run) {
