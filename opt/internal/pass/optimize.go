@@ -66,7 +66,7 @@ func settle(c *Context, f *ir.Function, policy *Policy, rounds int, left work) {
 	round := policy.Round
 	simplifyDue, sweepDue := left, left != noWork
 	thorough := policy.Small || policy.Exhaustive || c.FastMath // Regrouped products often equal settled ones.
-	idle := 0 // Passes in a row that have nothing left to do.
+	idle := 0                                                   // Passes in a row that have nothing left to do.
 	for i := 0; i < rounds*len(round) && idle < len(round); i++ {
 		p := round[i%len(round)]
 		if idle++; p == Simplify && simplifyDue == noWork || p == Sweep && !sweepDue {
