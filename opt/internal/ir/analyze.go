@@ -26,7 +26,7 @@ func (f *Function) AnalyzeJoined() {
 		return
 	}
 	kept := f.Blocks[:0]
-	for _, b := range f.Blocks {
+	for b := range Skim(f.Blocks) {
 		if b.Fn == nil || len(b.Preds) == 0 && b.Order > 0 && !b.Dead {
 			b.Fn = nil
 			continue
@@ -42,7 +42,7 @@ func (f *Function) AnalyzeJoined() {
 func (f *Function) relate() {
 	var open *Block
 	f.size = 0
-	for _, b := range f.Blocks { // One walk, as the blocks of a large function do not fit the processor's caches.
+	for b := range Skim(f.Blocks) { // One walk, as the blocks of a large function do not fit the processor's caches.
 		open = b.placeIn(open)
 		b.setIdom(b.findIdom())
 		f.size += b.Size()
@@ -59,6 +59,7 @@ func (f *Function) prune() {
 	live := append(Emptied(m.pending, len(f.Blocks)), f.Entry())
 	f.Entry().visit = reached
 	for i := 0; i < len(live); i++ {
+		live[i].fetchNeighbour(len(f.Blocks), +1)
 		for _, s := range live[i].Succs {
 			if s.visit != reached {
 				s.visit = reached
@@ -69,13 +70,13 @@ func (f *Function) prune() {
 	m.pending = live
 	isLive := func(b *Block) bool { return b.visit == reached }
 	stale := false // Whether a live block may have a dead predecessor.
-	for _, b := range f.Blocks {
+	for b := range Skim(f.Blocks) {
 		if b.Dead = !isLive(b); b.Dead {
 			stale = stale || len(b.Succs) > 0
 			b.Fn, b.Preds, b.Succs = nil, nil, nil
 		}
 	}
-	for _, b := range live {
+	for b := range Skim(live) {
 		if stale {
 			b.keepPreds(isLive)
 		}
@@ -97,7 +98,7 @@ func (b *Block) addDeadContinue() {
 // normalizeLoops gives each loop header two predecessors, the way in and the back edge,
 // and takes from it any role as another construct's merge block or continue target.
 func (f *Function) normalizeLoops() (changed bool) {
-	for _, b := range f.Blocks {
+	for b := range Skim(f.Blocks) {
 		if b.Merge != nil && b.Merge.IsLoop() && b.Merge.Order > b.Order {
 			b.Merge, changed = b.Merge.addPreheader(), true
 		}
@@ -164,16 +165,19 @@ func (f *Function) order() {
 	seen := m.newStamp()
 	path := append(Emptied(m.path, len(f.Blocks)), searchStep{block: f.Entry()})
 	f.Entry().visit = seen
+	blocks := len(f.Blocks)
 	f.Blocks = f.Blocks[:0]
 	for len(path) > 0 {
 		top := &path[len(path)-1]
 		s := top.block.structuralSucc(top.next)
 		top.next++
 		if s == nil {
+			top.block.fetchNeighbour(blocks, -1)
 			top.block.MergeOf, top.block.ContinueOf = nil, nil
 			f.Blocks, path = append(f.Blocks, top.block), path[:len(path)-1]
 		} else if s.visit != seen {
 			s.visit = seen
+			s.fetchNeighbour(blocks, +1)
 			path = append(path, searchStep{block: s})
 		}
 	}

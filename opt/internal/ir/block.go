@@ -44,11 +44,26 @@ type Block struct {
 func (b *Block) All() iter.Seq[*Inst] {
 	return func(yield func(*Inst) bool) {
 		for inst := b.First; inst != nil; {
+			b.fetchNear(inst, +1)
 			next := inst.next
 			if !yield(inst) {
 				return
 			}
 			inst = next
+		}
+	}
+}
+
+// Backward is All from the last instruction to the first.
+func (b *Block) Backward() iter.Seq[*Inst] {
+	return func(yield func(*Inst) bool) {
+		for inst := b.Last; inst != nil; {
+			b.fetchNear(inst, -1)
+			prev := inst.prev
+			if !yield(inst) {
+				return
+			}
+			inst = prev
 		}
 	}
 }

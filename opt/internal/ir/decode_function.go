@@ -197,7 +197,7 @@ func (d *decoder) targets(b *Block, words []uint32) (err error) {
 
 // connect finds the predecessors of each block, and puts phi operands in their order.
 func (d *decoder) connect(f *Function) error {
-	for _, b := range f.Blocks {
+	for b := range Skim(f.Blocks) {
 		for i := 0; ; i++ {
 			s := b.structuralSucc(i)
 			if s == nil {

@@ -29,12 +29,12 @@ func (b *Block) findIdom() (idom *Block) {
 
 // numberDominators gives each block its range in DomOrder. At first, its leave is the size of its subtree.
 func (f *Function) numberDominators() {
-	for i := len(f.Blocks) - 1; i > 0; i-- {
-		f.Blocks[i].Idom.leave += f.Blocks[i].leave
+	for b := range SkimBack(f.Blocks[1:]) {
+		b.Idom.leave += b.leave
 	}
 	// Now it is the next free place in its range, until its children have taken theirs.
 	f.DomOrder = f.Module.edges.Append(f.DomOrder[:0], f.Blocks...) // For its length.
-	for _, b := range f.Blocks {
+	for b := range Skim(f.Blocks) {
 		b.enter = 0
 		if b.Idom != nil {
 			b.enter = b.Idom.leave

@@ -11,7 +11,7 @@ func (e *encoder) function(f *Function) {
 	}
 	e.firstLabels = append(e.firstLabels, e.lastID+1)
 	e.lastID += uint32(len(f.Blocks))
-	for _, b := range f.Blocks {
+	for b := range Walk(f.Blocks) {
 		e.block(b)
 	}
 	e.words(spirv.OpFunctionEnd)
@@ -23,6 +23,7 @@ func (e *encoder) block(b *Block) {
 		e.annotate(e.label(b), 0, b.Notes)
 	}
 	for inst := b.First; inst != b.Last; inst = inst.next {
+		b.fetchNear(inst, +1)
 		switch inst.Op {
 		case spirv.OpPhi:
 			e.locateLine(inst.Loc)

@@ -28,7 +28,7 @@ func (f *Function) Entry() *Block { return f.Blocks[0] }
 func (f *Function) Size() int {
 	if !f.analyzed {
 		f.size = 0
-		for _, b := range f.Blocks {
+		for b := range Skim(f.Blocks) {
 			if b.Fn != nil {
 				f.size += b.Size()
 			}
@@ -40,8 +40,9 @@ func (f *Function) Size() int {
 // All yields every instruction of every block, on the terms of Block.All.
 func (f *Function) All() iter.Seq[*Inst] {
 	return func(yield func(*Inst) bool) {
-		for _, b := range f.Blocks {
+		for b := range Walk(f.Blocks) {
 			for inst := b.First; inst != nil; {
+				b.fetchNear(inst, +1)
 				next := inst.next
 				if !yield(inst) {
 					return

@@ -53,7 +53,7 @@ func (s Marks) AddNamedBy(inst *Inst) {
 // Users yields the instructions of f that have an operand in the set. The loop may add to the set.
 func (s Marks) Users(f *Function) iter.Seq[*Inst] {
 	return func(yield func(*Inst) bool) {
-		for _, b := range f.Blocks {
+		for b := range Walk(f.Blocks) {
 			for inst := s.firstUser(b.First); inst != nil; inst = s.firstUser(inst.next) {
 				if !yield(inst) {
 					return

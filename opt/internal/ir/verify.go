@@ -91,7 +91,7 @@ func (f *Function) verify() error {
 	if err := f.analyzeChecked(); err != nil {
 		return err
 	}
-	for _, b := range f.Blocks {
+	for b := range Walk(f.Blocks) {
 		if err := b.verifyStructure(); err != nil {
 			return err
 		}
@@ -116,14 +116,14 @@ func (f *Function) analyzeChecked() error {
 		}
 		return nil
 	}
-	for _, b := range f.Blocks {
+	for b := range Walk(f.Blocks) {
 		if err := check(b.Phis()); err != nil {
 			return err
 		}
 	}
 	f.Module.unpruned = append(f.Module.unpruned[:0], f.Blocks...)
 	f.Analyze()
-	for _, b := range f.Module.unpruned {
+	for b := range Skim(f.Module.unpruned) {
 		if b.Fn == nil {
 			if err := check(b.All()); err != nil {
 				return err

@@ -27,7 +27,7 @@ func (f *Function) verifyBody() error {
 	for _, param := range f.Params {
 		param.mark = f.Module.lastMarks
 	}
-	for _, b := range f.DomOrder {
+	for b := range Walk(f.DomOrder) {
 		if inst, err := f.verifyBlock(b, entry+Marks(b.enter), entry+Marks(b.leave)); err != nil {
 			return fmt.Errorf("%v: %w", inst.Op, err)
 		}
@@ -38,6 +38,7 @@ func (f *Function) verifyBody() error {
 // verifyBlock returns the first instruction that is wrong, and why.
 func (f *Function) verifyBlock(b *Block, here, end Marks) (*Inst, error) {
 	for inst := b.First; inst != nil; inst = inst.next {
+		b.fetchNear(inst, +1)
 		reach, args := everywhere, inst.storedArgs()
 		if inst.Has(GLSL) && !args[0].Has(removed) { // The set is no value.
 			args = args[1:]

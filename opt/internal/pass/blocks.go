@@ -10,7 +10,7 @@ import (
 var MergeBlocks = leaving(noWork, OnFunctions("merge-blocks", mergeBlocks))
 
 func mergeBlocks(c *Context, f *ir.Function) {
-	for _, b := range f.Blocks {
+	for b := range ir.Walk(f.Blocks) {
 		for b.Fn != nil && mayAbsorbNext(b) && c.Change("merge-blocks") {
 			if loop := b.Succs[0].ContinueOf; loop != nil {
 				loop.SetContinue(b)

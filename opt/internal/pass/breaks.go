@@ -17,7 +17,7 @@ const maxBreaks = 16
 
 func nestBreaks(c *Context, f *ir.Function) {
 	touched := len(f.Blocks) // The analysis is outdated from this block on, until the next run.
-	for _, header := range slices.Backward(f.Blocks) {
+	for header := range ir.SkimBack(f.Blocks) {
 		if !header.IsSwitch() || len(header.Succs) != 1 || header.Loop != nil {
 			continue
 		} else if len(header.Merge.Preds) > maxBreaks || header.Merge.Order > touched {

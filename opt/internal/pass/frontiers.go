@@ -25,7 +25,7 @@ func (d *frontiers) find(f *ir.Function) {
 	d.known, d.search = true, 0
 	d.first, d.seenIn = ir.Zeroed(d.first, len(f.Blocks)), ir.Zeroed(d.seenIn, len(f.Blocks))
 	d.entries = append(ir.Emptied(d.entries, 2*len(f.Blocks)), frontierEntry{})
-	for _, join := range f.Blocks {
+	for join := range ir.Skim(f.Blocks) {
 		if len(join.Preds) < 2 {
 			continue
 		}

@@ -13,7 +13,7 @@ const maxFlattened, maxFlattenedHinted = 12, 64
 var ConvertIfs = &Pass{Name: "convert-ifs", Function: convertIfs, leaves: unsettledWork}
 
 func convertIfs(c *Context, f *ir.Function, policy *Policy) {
-	for _, merge := range f.Blocks {
+	for merge := range ir.Walk(f.Blocks) {
 		if header := merge.MergeOf; header != nil && mayFlatten(c.M, header, policy) && c.Change("if-to-select") {
 			flatten(c.M, header)
 		}

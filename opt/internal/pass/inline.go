@@ -95,15 +95,13 @@ func (in *inliner) finish(n *callNode) {
 	f.Analyze()
 	for i := 0; i < len(f.Blocks); i++ { //nolint:intrange // Inlining appends blocks.
 		// Going backwards, splitting a block at each call moves each instruction once.
-		for inst := f.Blocks[i].Last; inst != nil && f.Blocks[i].MayHold(ir.Calls); {
-			if inst.Op == spirv.OpFunctionCall {
-				if in.wants(inst) {
-					inst = in.expand(inst)
-					continue
-				}
-				in.calleeOf(inst).stays = true
+		for call := ir.LastOf(ir.Calls, f.Blocks[i].Last); call != nil; {
+			if in.wants(call) {
+				call = ir.LastOf(ir.Calls, in.expand(call))
+			} else {
+				in.calleeOf(call).stays = true
+				call = ir.LastOf(ir.Calls, call.Prev())
 			}
-			inst = inst.Prev()
 		}
 	}
 	f.Analyze()

@@ -35,6 +35,9 @@ type laneTrimmer struct {
 }
 
 func trimLanes(c *Context, f *ir.Function, onlyInserts bool) {
+	if !f.MayHold(ir.Builders) {
+		return
+	}
 	t := Scratch[laneTrimmer](c)
 	t.Context, t.onlyInserts = c, onlyInserts
 	watches := t.findDemands(f)
@@ -61,8 +64,8 @@ func trimLanes(c *Context, f *ir.Function, onlyInserts bool) {
 func (t *laneTrimmer) findDemands(f *ir.Function) (watches []watch) {
 	t.needed.Reset()
 	t.builders, t.work, t.whole = t.builders[:0], t.work[:0], t.M.NewMarks()
-	for _, b := range slices.Backward(f.Blocks) {
-		for inst := b.Last; inst != nil; inst = inst.Prev() {
+	for b := range ir.WalkBack(f.Blocks) {
+		for inst := range b.Backward() {
 			switch op := inst.Op; {
 			case t.whole.Has(inst) && (op < spirv.OpVectorShuffle || op > spirv.OpCompositeInsert) && op != spirv.OpPhi && !inst.Has(ir.Debug):
 				t.whole.AddNamedBy(inst)

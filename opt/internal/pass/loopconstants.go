@@ -34,7 +34,7 @@ func findLoopConstants(c *Context, f *ir.Function, policy *Policy) {
 	g.folder, g.onlyLoops = newFolder(c, fold.Options{}), !policy.alone()
 	g.varies.Reset()
 	for range maxGuesses {
-		if g.onlyLoops && !slices.ContainsFunc(f.Blocks, g.hasCandidate) {
+		if g.onlyLoops && !g.hasCandidate(f) {
 			return
 		}
 		if g.runOnConstants(f); g.assumptionsHold() {
@@ -48,9 +48,12 @@ func findLoopConstants(c *Context, f *ir.Function, policy *Policy) {
 	}
 }
 
-// hasCandidate tells whether b is a loop's header with a phi that starts as a constant and may stay so.
-func (g *loopGuesser) hasCandidate(b *ir.Block) bool {
-	if b.IsLoop() {
+// hasCandidate tells whether a loop's header has a phi that starts as a constant and may stay so.
+func (g *loopGuesser) hasCandidate(f *ir.Function) bool {
+	for b := range ir.Walk(f.Blocks) {
+		if !b.IsLoop() {
+			continue
+		}
 		for phi := range b.Phis() {
 			if phi.Arg(1-b.Latch()).IsConstant() && !g.varies.Get(phi) {
 				return true
@@ -82,7 +85,7 @@ func (g *loopGuesser) isTaken(from, to *ir.Block) bool {
 func (g *loopGuesser) runOnConstants(f *ir.Function) {
 	g.value.Reset(f.Module, 0)
 	g.assumed, g.reached = g.assumed[:0], ir.Zeroed(g.reached, len(f.Blocks))
-	for _, b := range f.Blocks {
+	for b := range ir.Walk(f.Blocks) {
 		if g.onlyLoops && b.Loop == nil && !b.IsLoop() {
 			g.reached[b.Order] = true // The simplifier has found all that is known here.
 			continue

@@ -1,8 +1,6 @@
 package pass
 
 import (
-	"slices"
-
 	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
@@ -56,11 +54,11 @@ func (mem *memory) begin(m *ir.Module, f *ir.Function) {
 	mem.bits.Reset()
 	mem.atEnd, mem.inLoop = ir.Zeroed(mem.atEnd, len(f.Blocks)), ir.Zeroed(mem.inLoop, len(f.Blocks))
 	mem.add(everything, nil)
-	for i, b := range slices.Backward(f.Blocks) {
+	for b := range ir.WalkBack(f.Blocks) {
 		if b.Loop == nil && !b.IsLoop() {
 			continue
 		}
-		written := mem.inLoop[i]
+		written := mem.inLoop[b.Order]
 		for inst := range b.All() {
 			if inst.Op == spirv.OpStore {
 				written |= mem.regionsOf(inst.Arg(0))
@@ -69,7 +67,7 @@ func (mem *memory) begin(m *ir.Module, f *ir.Function) {
 				written |= mem.touchedBy(inst)
 			}
 		}
-		if mem.inLoop[i] = written; b.Loop != nil {
+		if mem.inLoop[b.Order] = written; b.Loop != nil {
 			mem.inLoop[b.Loop.Order] |= written
 		}
 	}

@@ -107,8 +107,8 @@ func promoteIf(c *Context, f *ir.Function, policy *Policy, r reach, wanted func(
 
 func (p *promoter) findUses(f *ir.Function) {
 	p.uses = ir.Emptied(p.uses, f.Size())
-	for _, b := range f.DomOrder {
-		for inst := b.First; inst != nil; inst = inst.Next() {
+	for b := range ir.Walk(f.DomOrder) {
+		for inst := range b.All() {
 			for arg := range inst.Operands() {
 				if arg.IsLocal() || arg.Op.IsAccessChain() {
 					p.noteUse(inst, arg)
@@ -211,7 +211,7 @@ func (p *promoter) rename(f *ir.Function) {
 	p.changes.Reset()
 	uses := p.uses
 	p.undo, p.filledBy = nil, ir.Zeroed(p.filledBy, len(f.Blocks))
-	for _, b := range f.DomOrder {
+	for b := range ir.Walk(f.DomOrder) {
 		for ; p.undo != nil && !p.undo.block.Dominates(b); p.undo = p.undo.prev {
 			p.undo.local.value = p.undo.old
 		}

@@ -21,11 +21,11 @@ func restructure(c *Context, f *ir.Function) {
 		before := c.Rewrites
 		*marks = ir.Zeroed(*marks, len(f.Blocks))
 		outdated := *marks
-		for i, b := range slices.Backward(f.Blocks) {
+		for b := range ir.WalkBack(f.Blocks) {
 			if b.Fn == nil || b.Dead {
 				continue
 			}
-			if outdated[i] = outdated[i] || restructureAt(c, b); outdated[i] && b.Header != nil {
+			if outdated[b.Order] = outdated[b.Order] || restructureAt(c, b); outdated[b.Order] && b.Header != nil {
 				outdated[b.Header.Order] = true
 			}
 		}

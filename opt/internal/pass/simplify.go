@@ -83,7 +83,7 @@ func simplify(c *Context, f *ir.Function, j jobs, rules fold.Options, policy *Po
 		s.values.Reset(c.M, f.Size())
 		s.memory.begin(c.M, f)
 	}
-	for _, b := range f.DomOrder {
+	for b := range ir.Walk(f.DomOrder) {
 		if b.Dead = b.Order > 0 && !isEntered(b); b.Dead {
 			continue
 		}

@@ -1,11 +1,9 @@
 package pass
 
 import (
-	"math"
-	"slices"
-
 	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/spirv"
+	"math"
 )
 
 // Sweep removes what cannot change the effects of a function, and counts the uses of what stays.
@@ -37,16 +35,9 @@ func sweep(c *Context, f *ir.Function) {
 	s.live, s.passed = c.M.NewMarks(), c.M.NewMarks()
 	s.users.reset()
 	s.work, s.unproven = ir.Emptied(s.work, f.Size()), ir.Zeroed(s.unproven, len(f.Blocks))
-	for _, b := range slices.Backward(f.Blocks) {
+	for b := range ir.WalkBack(f.Blocks) {
 		s.walk(b)
-	}
-	for len(s.work) > 0 {
-		inst := s.work[len(s.work)-1]
-		s.work = s.work[:len(s.work)-1]
-		s.propagate(inst)
-		if s.markConstruct(inst.Block.Construct()); inst != inst.Block.Last {
-			s.unproven[inst.Block.Order]--
-		}
+		s.revisit()
 	}
 	s.removeDead(f)
 }
@@ -54,8 +45,8 @@ func sweep(c *Context, f *ir.Function) {
 // onlyReturns tells whether all that f does is to choose among several returns.
 func onlyReturns(f *ir.Function) bool {
 	returns := 0
-	for _, b := range f.Blocks {
-		if b.Last.Op == spirv.OpReturn {
+	for b := range ir.Skim(f.Blocks) {
+		if len(b.Succs) == 0 && b.Last.Op == spirv.OpReturn {
 			returns++
 		} else if isEssentialBranch(b) {
 			return false
@@ -77,7 +68,7 @@ func (s *sweeper) walk(b *ir.Block) {
 		s.mark(b.Last)
 	}
 	needed := false
-	for inst := b.Last; inst != nil; inst = inst.Prev() {
+	for inst := range b.Backward() {
 		if !s.live.Has(inst) {
 			if inst.UseCount = 0; !isEssential(inst) {
 				s.pass(inst)
@@ -90,6 +81,18 @@ func (s *sweeper) walk(b *ir.Block) {
 	}
 	if needed {
 		s.markConstruct(b.Construct())
+	}
+}
+
+// revisit follows up what the walk has passed too soon, while that is still in the processor's cache.
+func (s *sweeper) revisit() {
+	for len(s.work) > 0 {
+		inst := s.work[len(s.work)-1]
+		s.work = s.work[:len(s.work)-1]
+		s.propagate(inst)
+		if s.markConstruct(inst.Block.Construct()); inst != inst.Block.Last {
+			s.unproven[inst.Block.Order]--
+		}
 	}
 }
 

@@ -33,7 +33,7 @@ var Unroll = &Pass{Name: "unroll", Function: unroll}
 func unroll(c *Context, f *ir.Function, policy *Policy) {
 	blocks := f.Blocks
 	lastUnrolled := len(blocks)
-	for _, header := range slices.Backward(blocks) {
+	for header := range ir.SkimBack(blocks) {
 		if !header.IsLoop() || header.Hints()&spirv.LoopControlUnroll == 0 || lastUnrolled < header.Merge.Order {
 			continue
 		}

@@ -40,7 +40,7 @@ func (u *userLists) follow(f *ir.Function, tracked ir.Marks) {
 		}
 	}
 	// These may come before their operands.
-	for _, b := range f.Blocks {
+	for b := range ir.Walk(f.Blocks) {
 		for phi := range b.Phis() {
 			u.addUses(phi, tracked)
 		}

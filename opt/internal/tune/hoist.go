@@ -25,7 +25,7 @@ type hoister struct {
 func HoistCostly(c *pass.Context, f *ir.Function) {
 	h := pass.Scratch[hoister](c)
 	h.Context, h.hoisted = c, c.M.NewMarks()
-	for _, header := range slices.Backward(f.Blocks) { // Inner loops first.
+	for header := range ir.WalkBack(f.Blocks) { // Inner loops first.
 		if header.IsLoop() && !header.Preds[header.Latch()].Dead {
 			h.loop = header
 			h.findCandidates()

@@ -1,8 +1,6 @@
 package tune
 
 import (
-	"slices"
-
 	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/pass"
 	"github.com/spvd/spvd/opt/internal/spirv"
@@ -52,14 +50,14 @@ func sink(c *pass.Context, f *ir.Function, place func(inst *ir.Inst, use *ir.Blo
 	s := pass.Scratch[sinker](c)
 	s.wanted.Reset()
 	s.stays, s.pinned = c.M.NewMarks(), c.M.NewMarks()
-	for _, b := range f.Blocks {
+	for b := range ir.Walk(f.Blocks) {
 		for phi := range b.Phis() {
 			for i, arg := range phi.Args() {
 				s.need(arg, b.Preds[i])
 			}
 		}
 	}
-	for _, b := range slices.Backward(f.Blocks) {
+	for b := range ir.WalkBack(f.Blocks) {
 		var prev *ir.Inst
 		for inst := b.Last; inst != nil && inst.Op != spirv.OpPhi; inst = prev {
 			if prev = inst.Prev(); !s.stays.Has(inst) && !s.pinned.Has(inst) && s.wanted.Get(inst) != nil {

@@ -1,0 +1,7 @@
+//go:build !amd64
+
+package ir
+
+import "unsafe"
+
+func prefetch(unsafe.Pointer, int, int) {}
