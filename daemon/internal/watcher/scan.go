@@ -145,6 +145,8 @@ func (s *scan) visit(ctx context.Context, folder string) {
 	}
 	entries, err := files.ReadDir(abs)
 	if Absent(err) {
+		s.unwatch(folder) // If it has just moved, this watch would keep it from getting one under its new name.
+		delete(s.watched, abs)
 		return
 	}
 	// A folder that was made just after it could not be watched gives an event in its parent, but the root has none.

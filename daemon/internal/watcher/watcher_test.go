@@ -131,6 +131,34 @@ func TestMovedFoldersGiveEventsUnderTheirNewNames(t *testing.T) {
 	}
 }
 
+// followed is a notifier that tells the test of each watch that it has made.
+type followed struct {
+	notifier
+	watching func(folder string)
+}
+
+func (f followed) watch(folder string) error {
+	defer f.watching(folder)
+	return f.notifier.watch(folder)
+}
+
+func TestAFolderThatMovesBeforeItIsListedGivesEvents(t *testing.T) {
+	systest.NotUnderWine(t, "goes on reporting the files of a moved folder under their old names")
+	w, r := startWatcher(t, func(w *Watcher) {
+		create(t, w, "old/sub/first.spv")
+		w.open = func(l listener) (notifier, error) {
+			n, err := openNotifier(l)
+			return followed{n, func(folder string) {
+				if folder == w.abs("old/sub") {
+					_ = os.Rename(w.abs("old"), w.abs("new")) // If this fails, so does the wait for the listing.
+				}
+			}}, err
+		}
+	})
+	await(t, "new/sub/first.spv", func() {}, &r.listed)
+	awaitEvent(t, w, r, "new/sub/second.spv")
+}
+
 func TestReplacedRootGivesEventsAgain(t *testing.T) {
 	w, r := startWatcher(t, func(w *Watcher) { w.Root = filepath.Join(w.Root, "parent", "root") })
 	awaitEvent(t, w, r, "made.spv")
