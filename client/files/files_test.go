@@ -1,6 +1,7 @@
 package files
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"io/fs"
@@ -85,6 +86,15 @@ func TestReadHasALimitAndWantsAFile(t *testing.T) {
 	}
 }
 
+func TestReadIntoKeepsWhatTheBufferHolds(t *testing.T) {
+	enter(t, "file")
+	buffer := bytes.NewBufferString("kept ")
+	_, refusal := ReadInto(buffer, "file", 2)
+	if got, err := ReadInto(buffer, "file", 3); !errors.Is(refusal, ErrTooLarge) || err != nil || string(got) != "old" || buffer.String() != "kept old" {
+		t.Errorf("got %v, then %q in %q, %v", refusal, got, buffer, err)
+	}
+}
+
 func TestHoldsComparesEveryByte(t *testing.T) {
 	path, long := filepath.Join(t.TempDir(), "file"), strings.Repeat("0123456", 20_000)
 	texts := []string{"", "0", long, long + "7", long + "8", "x" + long[1:]}
@@ -134,6 +144,21 @@ func TestWriteIsWholeOrNothing(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 	expect(t, "file", "old")
+}
+
+func TestCreateIsWriteWhateverIsThere(t *testing.T) {
+	enter(t, "old", "locked", "folder/other")
+	must(t, os.Chmod("locked", 0o444))
+	for _, path := range []string{"old", "new", "folder/new"} {
+		must(t, Writer{}.Create(path, []byte("made")))
+		expect(t, path, "made")
+	}
+	for path, want := range map[string]error{"locked": ErrReadOnly, "none/new": fs.ErrNotExist} {
+		if err := (Writer{}).Create(path, nil); !errors.Is(err, want) {
+			t.Errorf("%s: got %v, want %v", path, err, want)
+		}
+	}
+	expect(t, "locked", "old")
 }
 
 func TestWriteGoesThroughLinks(t *testing.T) {

@@ -45,22 +45,28 @@ func openRegular(path string) (file *os.File, size int64, err error) {
 func isRegular(mode fs.FileMode) bool { return mode.Type()&^fs.ModeIrregular == 0 }
 
 // Read returns what a regular file holds, unless that is more than limit bytes.
-func Read(path string, limit int64) ([]byte, error) {
-	file, size, err := openRegular(path)
+func Read(path string, limit int64) ([]byte, error) { return ReadInto(new(bytes.Buffer), path, limit) }
+
+// ReadInto is Read that returns the end of buffer, to which it has added the content.
+func ReadInto(buffer *bytes.Buffer, path string, limit int64) ([]byte, error) {
+	file, size, err := openToRead(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
+	start := buffer.Len()
+	if size <= limit {
+		buffer.Grow(int(size) + bytes.MinRead)
+		size, err = buffer.ReadFrom(io.LimitReader(file, limit+1))
+	}
 	if size > limit {
-		return nil, failure("read", path, ErrTooLarge)
+		err = ErrTooLarge
 	}
-	content := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
-	if size, err = content.ReadFrom(io.LimitReader(file, limit+1)); err != nil {
-		return nil, err
-	} else if size > limit {
-		return nil, failure("read", path, ErrTooLarge)
+	if err != nil {
+		buffer.Truncate(start)
+		return nil, failure("read", path, err)
 	}
-	return content.Bytes(), nil
+	return buffer.Bytes()[start:], nil
 }
 
 // ReadDir is os.ReadDir, but lets others rename and delete the folder meanwhile.

@@ -47,20 +47,25 @@ func isLink(mode fs.FileMode) bool { return mode&fs.ModeSymlink != 0 }
 // OpenFile is os.OpenFile for what should be a regular file. It never waits for a pipe's other end, and
 // does not offer the file to the runtime's poller, which refuses it, and whose start is a fair part of a short run.
 func OpenFile(path string, flag int, mode fs.FileMode) (*os.File, error) {
+	fd, err := open(path, flag, mode)
+	if err != nil {
+		return nil, err
+	}
+	return os.NewFile(uintptr(fd), path), nil
+}
+
+func open(path string, flag int, mode fs.FileMode) (fd int, err error) {
 	if flag&os.O_EXCL == 0 { // A file that is made anew is no pipe.
 		flag |= unix.O_NONBLOCK
 	}
-	for {
-		fd, err := unix.Open(path, flag|unix.O_NOCTTY|unix.O_CLOEXEC, uint32(mode.Perm()))
-		if err == nil {
-			if flag&unix.O_NONBLOCK != 0 {
-				_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, flag&os.O_APPEND) // If it stays non-blocking, the poller has its try.
-			}
-			return os.NewFile(uintptr(fd), path), nil
-		} else if !errors.Is(err, unix.EINTR) {
-			return nil, failure("open", path, err)
-		}
+	err = uninterrupted(func() error {
+		fd, err = unix.Open(path, flag|unix.O_NOCTTY|unix.O_CLOEXEC, uint32(mode.Perm()))
+		return err
+	})
+	if err == nil && flag&unix.O_NONBLOCK != 0 {
+		_, _ = unix.FcntlInt(uintptr(fd), unix.F_SETFL, flag&os.O_APPEND) // A regular file hardly heeds the flag, but the poller would.
 	}
+	return fd, failure("open", path, err)
 }
 
 func openShared(path string) (*os.File, error) { return OpenFile(path, os.O_RDONLY, 0) }
@@ -71,11 +76,7 @@ func openFolder(path string) (*os.File, error) {
 
 func stampOf(path string) (Stamp, error) {
 	var s unix.Stat_t
-	err := unix.Stat(path, &s)
-	for errors.Is(err, unix.EINTR) { // FUSE and network file systems let signals through.
-		err = unix.Stat(path, &s)
-	}
-	if err != nil {
+	if err := uninterrupted(func() error { return unix.Stat(path, &s) }); err != nil {
 		return Stamp{}, err
 	}
 	return Stamp{

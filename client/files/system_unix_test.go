@@ -49,7 +49,11 @@ func TestModesFollowTheOldFileOrTheUmask(t *testing.T) {
 	must(t, Writer{Umask: &clients}.Write("a/b/new", nil))
 	must(t, Writer{Umask: &clients}.Write("old", nil))
 	must(t, Writer{}.Write("own", nil))
-	for path, want := range map[string]fs.FileMode{"a": 0o775, "a/b": 0o775, "a/b/new": 0o664, "old": 0o751, "own": 0o666 &^ Umask()} {
+	must(t, Writer{}.Create("created", nil))
+	must(t, Writer{Umask: &clients}.Create("a/created", nil))
+	for path, want := range map[string]fs.FileMode{
+		"a": 0o775, "a/b": 0o775, "a/b/new": 0o664, "old": 0o751, "own": 0o666 &^ Umask(), "created": 0o600, "a/created": 0o664,
+	} {
 		if info, err := os.Stat(path); err != nil || info.Mode().Perm() != want {
 			t.Errorf("%s has %v (%v), want %v", path, info.Mode(), err, want)
 		}

@@ -52,6 +52,14 @@ func (w Writer) Write(path string, content []byte) error {
 	return failure("write", path, w.copy(path, bytes.NewReader(content), isRight))
 }
 
+// Create is Write, but quicker if there is no such file yet, and slower if there is.
+func (w Writer) Create(path string, content []byte) error {
+	if w.Umask == nil && createWhole(path, content) {
+		return nil
+	}
+	return w.Write(path, content)
+}
+
 // Copy is Write for a stream. It does not compare.
 func (w Writer) Copy(path string, content io.Reader) error {
 	return failure("write", path, w.copy(path, content, func() bool { return false }))

@@ -32,6 +32,7 @@ type Build struct {
 	Hint     string           // What to do, if there are shaders but none is a source.
 
 	targets []project.Target
+	fresh   bool
 }
 
 // OfFolder plans the build of a folder. Nothing is written yet.
@@ -69,7 +70,7 @@ func plan(p *project.Project) (*Build, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Build{plan.Failures, plan.Hint, plan.Targets}, p.FindPrograms(nil)
+	return &Build{plan.Failures, plan.Hint, plan.Targets, plan.Fresh}, p.FindPrograms(nil)
 }
 
 // Modules returns the paths of the modules that a build of folder would read.

@@ -3,8 +3,8 @@ package build
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
-	"io"
 	"runtime"
 	"slices"
 	"sync"
@@ -54,7 +54,8 @@ type Result struct {
 
 type runner struct {
 	Options
-	lost atomic.Bool
+	writer publish.Writer
+	lost   atomic.Bool
 }
 
 // step is a result on its way: it has its module, and waits for the optimizer.
@@ -66,19 +67,19 @@ type step struct {
 
 // Run makes every result. One that fails does not stop the others.
 func (b *Build) Run(ctx context.Context, options Options) {
-	r := &runner{Options: options}
+	r := &runner{Options: options, writer: publish.Writer{Fresh: b.fresh}}
 	inParallel(options.Jobs, r.batches(b.targets), func(buffer *bytes.Buffer, batch []project.Target) {
 		var steps []*step
 		for _, t := range batch {
 			if s := r.load(ctx, buffer, t); s.Err != nil {
 				r.Done(&s.Result)
 			} else if steps = append(steps, s); buffer.Len() >= batchBytes {
-				r.optimize(ctx, buffer, steps)
+				r.optimize(ctx, steps)
 				steps = nil
 				buffer.Reset()
 			}
 		}
-		r.optimize(ctx, buffer, steps)
+		r.optimize(ctx, steps)
 	})
 }
 
@@ -128,100 +129,105 @@ func (r *runner) load(ctx context.Context, buffer *bytes.Buffer, t project.Targe
 }
 
 func readModule(buffer *bytes.Buffer, path string) ([]byte, error) {
-	file, err := files.Open(path)
-	if err != nil {
-		return nil, files.Cause(err)
-	}
-	defer file.Close()
-	start := buffer.Len()
-	size, err := buffer.ReadFrom(io.LimitReader(file, opt.MaxModuleSize+1))
-	if size > opt.MaxModuleSize {
-		buffer.Truncate(start)
+	module, err := files.ReadInto(buffer, path, opt.MaxModuleSize)
+	if errors.Is(err, files.ErrTooLarge) {
 		return nil, fmt.Errorf("larger than the limit of %d MiB", opt.MaxModuleSize>>20)
 	}
-	return buffer.Bytes()[start:], files.Cause(err)
+	return module, files.Cause(err)
 }
 
 // optimize finishes every step of a batch, in this process where the daemon does not.
-func (r *runner) optimize(ctx context.Context, buffer *bytes.Buffer, steps []*step) {
+func (r *runner) optimize(ctx context.Context, steps []*step) {
 	if daemon := r.daemon(); daemon != nil && len(steps) > 0 {
 		jobs := make([]client.Job, len(steps))
 		for i, s := range steps {
 			jobs[i] = s.job
 		}
-		err := daemon.OptimizeAll(ctx, jobs, func(i int, result *client.Result, err error) { r.finish(steps[i], result, err) })
+		err := daemon.OptimizeAll(ctx, jobs, func(i int, result *client.Result, err error) {
+			if err == nil {
+				steps[i].take(result)
+			}
+			r.finish(steps[i], err)
+		})
 		if err != nil && !r.lost.Swap(true) {
 			r.Lost(err)
 		}
 	}
-	r.finishHere(ctx, buffer, slices.DeleteFunc(steps, func(s *step) bool { return s.finished }))
+	r.finishHere(ctx, slices.DeleteFunc(steps, func(s *step) bool { return s.finished }))
 }
 
-// finishHere looks after the processor's caches. Writing would drive the optimizer out of them, so small
+// finishHere looks after the processor's caches. Writing would drive the optimizer out of them, so
 // results wait for the rest. And a goroutine that is free to change threads does so many times a second.
-func (r *runner) finishHere(ctx context.Context, buffer *bytes.Buffer, steps []*step) {
+func (r *runner) finishHere(ctx context.Context, steps []*step) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	results := make([]*client.Result, len(steps))
+	var config *opt.Config
 	for i, s := range steps {
-		results[i] = r.optimizeHere(ctx, buffer, s)
+		var err error
+		if config == nil || !slices.Equal(s.job.Flags, steps[i-1].job.Flags) {
+			config, err = opt.ParseFlags(s.job.Flags...)
+		}
+		if err == nil {
+			err = r.optimizeHere(ctx, s, config)
+		}
+		if err != nil {
+			r.finish(s, err)
+		}
 	}
-	for i, s := range steps {
+	for _, s := range steps {
 		if !s.finished {
-			r.finish(s, results[i], nil)
+			r.finish(s, nil)
 		}
 	}
 }
 
-// optimizeHere finishes s, or returns its result if buffer has room for that.
-func (r *runner) optimizeHere(ctx context.Context, buffer *bytes.Buffer, s *step) *client.Result {
+// optimizeHere puts the result in place of a module that was read, where it fits. Any other it writes at once.
+func (r *runner) optimizeHere(ctx context.Context, s *step, config *opt.Config) error {
 	began := time.Now()
-	config, err := opt.ParseFlags(s.job.Flags...)
-	var optimized *opt.Result
-	if err == nil {
-		optimized, err = opt.Optimize(ctx, s.job.Module, config)
-	}
+	optimized, err := opt.Optimize(ctx, s.job.Module, config)
 	if err != nil {
-		r.finish(s, nil, err)
-		return nil
+		return err
 	}
 	defer optimized.Release()
 	s.Report = optimized.Report
-	result := &client.Result{Module: optimized.Module, Warnings: optimized.Warnings, Cache: client.Miss, Took: time.Since(began)}
-	if len(result.Module) > buffer.Available() {
-		r.finish(s, result, nil)
-		return nil
+	s.take(&client.Result{Module: optimized.Module, Warnings: optimized.Warnings, Cache: client.Miss, Took: time.Since(began)})
+	if s.Compiled || len(s.Module) > len(s.job.Module) {
+		r.finish(s, nil)
+	} else {
+		s.Module = append(s.job.Module[:0], s.Module...)
 	}
-	start := buffer.Len()
-	buffer.Write(result.Module)
-	result.Module = buffer.Bytes()[start:]
-	return result
+	return nil
 }
 
-func (r *runner) finish(s *step, result *client.Result, err error) {
+func (s *step) take(result *client.Result) {
+	s.Module, s.Warnings = result.Module, result.Warnings
+	if result.Cache == client.Miss {
+		s.Hit, s.Took = false, s.Took+result.Took
+	}
+}
+
+func (r *runner) finish(s *step, err error) {
 	if s.finished, s.Err = true, err; err == nil {
-		s.Module, s.Warnings = result.Module, result.Warnings
-		if result.Cache == client.Miss {
-			s.Hit, s.Took = false, s.Took+result.Took
-		}
-		s.Err = publish.Writer{}.Write(s.Output, s.Module)
+		s.Err = r.writer.Write(s.Output, s.Module)
 	}
 	r.Done(&s.Result)
 }
 
-// inParallel calls work for each item, in order, on so many goroutines. Each has
-// a buffer to lend, since fresh memory costs more than reading a file into it.
+// inParallel calls work for each item, in order, on so many goroutines, this one among them.
+// Each has a buffer to lend, since fresh memory costs more than reading a file into it.
 func inParallel[Item any](goroutines int, items []Item, work func(*bytes.Buffer, Item)) {
 	var taken atomic.Int64
-	var workers sync.WaitGroup
-	for range min(goroutines, len(items)) {
-		workers.Go(func() {
-			buffer := bytes.NewBuffer(make([]byte, 0, 2<<20)) // Unlike Grow, this touches no page.
-			for next := int(taken.Add(1)); next <= len(items); next = int(taken.Add(1)) {
-				buffer.Reset()
-				work(buffer, items[next-1])
-			}
-		})
+	worker := func() {
+		buffer := bytes.NewBuffer(make([]byte, 0, 2<<20)) // Unlike Grow, this touches no page.
+		for next := int(taken.Add(1)); next <= len(items); next = int(taken.Add(1)) {
+			buffer.Reset()
+			work(buffer, items[next-1])
+		}
 	}
-	workers.Wait()
+	var others sync.WaitGroup
+	for range min(goroutines, len(items)) - 1 {
+		others.Go(worker)
+	}
+	worker()
+	others.Wait()
 }

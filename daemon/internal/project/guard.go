@@ -153,11 +153,21 @@ func (g *Guard) sourceAt(resolved string, stamp *files.Stamp) string {
 }
 
 // realFolders saves a walk from resolving the same folder for each output.
-type realFolders map[string]realFolder
+type realFolders map[string]*realFolder
 
 type realFolder struct {
-	path   string
-	exists bool
+	path    string
+	exists  bool
+	metFile bool // Whether resolve has found anything in it.
+}
+
+func (f realFolders) metFile() bool {
+	for _, folder := range f {
+		if folder.metFile {
+			return true
+		}
+	}
+	return false
 }
 
 // resolve returns where path leads, and the stamp of the file there, if there is one.
@@ -166,7 +176,7 @@ func (f realFolders) resolve(path string) (resolved string, stamp *files.Stamp) 
 	folder, known := f[spelled]
 	if !known {
 		_, err := os.Stat(spelled)
-		folder = realFolder{files.Real(spelled), err == nil}
+		folder = &realFolder{path: files.Real(spelled), exists: err == nil}
 		f[spelled] = folder
 	}
 	if resolved = filepath.Join(folder.path, name); !folder.exists {
@@ -175,7 +185,8 @@ func (f realFolders) resolve(path string) (resolved string, stamp *files.Stamp) 
 	info, err := os.Lstat(resolved)
 	if err != nil {
 		return resolved, nil
-	} else if files.IsLink(info.Mode()) {
+	}
+	if folder.metFile = true; files.IsLink(info.Mode()) {
 		resolved = files.Real(resolved)
 	}
 	if found, err := files.StampOf(resolved); err == nil && found.Number != 0 { // Some file systems number no file.

@@ -17,6 +17,7 @@ type Plan struct {
 	Targets  []Target
 	Failures []client.Failure // For each broken link, and each folder that cannot be listed.
 	Hint     string           // What to do, if there are shaders but none is a source.
+	Fresh    bool             // Whether no output exists yet.
 }
 
 // Plan walks the roots of a new guard. It refuses the whole project if a root
@@ -71,6 +72,7 @@ func (g *Guard) survey() (plan *Plan, refusal error) {
 			refusal = fmt.Errorf("%s: %w", t, err)
 		}
 	}
+	plan.Fresh = !folders.metFile()
 	return plan, refusal
 }
 

@@ -20,6 +20,7 @@ type Writer struct {
 	Umask    *fs.FileMode  // That of the user who asked, if it is not this process's.
 	Patience time.Duration // For a program that has the output open, on Windows. Zero is the default.
 	Ledger   *Ledger       // That of the mirror which writes, if any.
+	Fresh    bool          // Whether the outputs are unlikely to exist yet.
 }
 
 func (w Writer) files() files.Writer {
@@ -36,10 +37,14 @@ func (w Writer) MakeFolder(path string) error { return w.files().MakeFolders(pat
 // Write makes module the content of output, and the folders on the way to it.
 // It leaves a file that is right as it is, so that build tools see no change.
 func (w Writer) Write(output string, module []byte) error {
-	err := w.files().Write(output, module)
+	write := files.Writer.Write
+	if w.Fresh {
+		write = files.Writer.Create
+	}
+	err := write(w.files(), output, module)
 	for tries := 0; errors.Is(err, fs.ErrNotExist) && tries < 4; tries++ { // A Delete may prune the new folder.
 		if err = w.MakeFolder(filepath.Dir(files.Real(output))); err == nil {
-			err = w.files().Write(output, module)
+			err = write(w.files(), output, module)
 		}
 	}
 	if err != nil {

@@ -95,9 +95,12 @@ func Scratch[T any](c *Context) *T {
 // growthBudget returns how many instructions inlining, unrolling and splitting may add to a module that has so many.
 func growthBudget(size int) int { return 1<<16 + min(16*size, 1<<20+4*size) }
 
+// usualPasses is about how many -O runs.
+const usualPasses = 20
+
 // Begin readies c for the module that c.M now holds.
 func (c *Context) Begin(ctx context.Context, options Options) {
-	*c = Context{M: c.M, Options: options, Tallies: c.Tallies[:0], ctx: ctx, scratch: c.scratch}
+	*c = Context{M: c.M, Options: options, Tallies: ir.Emptied(c.Tallies, usualPasses), ctx: ctx, scratch: c.scratch}
 	c.growthLeft = growthBudget(c.M.Allocated())
 	c.phisLeft = c.growthLeft
 }
@@ -187,6 +190,12 @@ func (c *Context) charge(run Tally) {
 		}
 	}
 	c.Tallies = append(c.Tallies, run)
+}
+
+// TakeTallies returns the tallies, which the next run then leaves alone.
+func (c *Context) TakeTallies() (tallies []Tally) {
+	tallies, c.Tallies = c.Tallies, nil
+	return tallies
 }
 
 func (t *Tally) add(run Tally) { t.Removed, t.Time = t.Removed+run.Removed, t.Time+run.Time }

@@ -181,7 +181,7 @@ func (p *Plan) attempt(ctx context.Context, c *pass.Context, module []byte, way 
 	if err != nil {
 		return nil, err
 	}
-	return &Result{binary.IntoBytes(), c.Warnings, slices.Clone(c.Tallies), printed.String(), c.Rewrites, c.LastRewrite, binary.Words}, nil
+	return &Result{binary.IntoBytes(), c.Warnings, c.TakeTallies(), printed.String(), c.Rewrites, c.LastRewrite, binary.Words}, nil
 }
 
 func (p *Plan) runSteps(ctx context.Context, c *pass.Context, way int) (printed *listing) {

@@ -40,10 +40,11 @@ func keepWorkspace(c *pass.Context) {
 	}
 }
 
-// Release gives the memory of the result's module to a later run.
+// Release gives the memory of the result's module and tallies to a later run.
 func (r *Result) Release() {
 	c := takeWorkspace()
 	c.M.Recycle(r.encoded)
+	c.Tallies = r.Tallies
 	keepWorkspace(c)
-	r.encoded = nil
+	r.encoded, r.Tallies = nil, nil
 }

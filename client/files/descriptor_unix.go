@@ -1,0 +1,52 @@
+//go:build unix
+
+package files
+
+import (
+	"errors"
+	"io"
+
+	"golang.org/x/sys/unix"
+)
+
+// descriptor is a file that one goroutine reads through and closes. To make an os.File takes longer than to read a small one.
+type descriptor int
+
+// openToRead is openRegular for such a file.
+func openToRead(path string) (_ io.ReadCloser, size int64, err error) {
+	fd, err := open(path, unix.O_RDONLY, 0)
+	if err != nil {
+		return nil, 0, err
+	}
+	var s unix.Stat_t
+	if err = uninterrupted(func() error { return unix.Fstat(fd, &s) }); err == nil && s.Mode&unix.S_IFMT != unix.S_IFREG {
+		err = ErrNotRegular
+	}
+	if err != nil {
+		_ = unix.Close(fd)
+		return nil, 0, failure("open", path, err)
+	}
+	return descriptor(fd), s.Size, nil
+}
+
+func (d descriptor) Read(into []byte) (n int, err error) {
+	err = uninterrupted(func() error {
+		n, err = unix.Read(int(d), into[:min(len(into), 1<<30)]) // macOS refuses 2 GB.
+		return err
+	})
+	if n == 0 && len(into) > 0 {
+		return 0, io.EOF
+	}
+	return max(n, 0), err
+}
+
+func (d descriptor) Close() error { return unix.Close(int(d)) }
+
+// uninterrupted repeats a system call that a signal has cut short. FUSE and network file systems let signals through.
+func uninterrupted(call func() error) error {
+	for {
+		if err := call(); !errors.Is(err, unix.EINTR) {
+			return err
+		}
+	}
+}
