@@ -1,8 +1,6 @@
 package main
 
 import (
-	"context"
-	"os"
 	"runtime"
 	"strconv"
 	"strings"
@@ -10,6 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spvd/spvd/cmd/internal/cli"
+	"github.com/spvd/spvd/cmd/internal/lazygc"
+	"github.com/spvd/spvd/cmd/internal/optfile"
 	"github.com/spvd/spvd/daemon/build"
 	"github.com/spvd/spvd/opt"
 )
@@ -72,8 +72,8 @@ func runOpt(cmd *cobra.Command, arguments []string) error {
 	if err != nil {
 		return usageError{err}
 	}
-	if info, err := os.Stat(input); input == "-" || err != nil || !info.IsDir() {
-		return optimizeFile(cmd.Context(), input, output, config)
+	if !optfile.IsFolder(input) {
+		return optfile.Run(cmd.Context(), input, output, config)
 	}
 	if output == "-" {
 		return usagef("%s is a folder, so the output must be one too", input)
@@ -83,7 +83,7 @@ func runOpt(cmd *cobra.Command, arguments []string) error {
 	if err != nil {
 		return err
 	}
-	collectGarbageLazily()
+	lazygc.Start()
 	p := newProgress(b.Size())
 	p.begin(b.Failures, b.Hint)
 	b.Run(cmd.Context(), build.Options{Jobs: threads, Done: p.finish})
@@ -108,24 +108,4 @@ func cutThreads(arguments []string) (threads int, rest []string, err error) {
 		}
 	}
 	return threads, rest, nil
-}
-
-func optimizeFile(ctx context.Context, input, output string, config *opt.Config) error {
-	module, err := cli.ReadModule(input)
-	if err != nil {
-		return err
-	}
-	if len(module) > 100<<10 { // Most smaller ones are done before any collection.
-		collectGarbageLazily()
-	}
-	result, err := opt.Optimize(ctx, module, config)
-	if err != nil {
-		return cli.FileError(cli.InputName(input), err)
-	} else if result.Report != "" {
-		_, _ = os.Stderr.WriteString(result.Report)
-	}
-	for _, warning := range result.Warnings {
-		cli.Printf(os.Stderr, "spvd: warning: %s: %s", cli.InputName(input), warning)
-	}
-	return cli.WriteFile(output, result.Module)
 }

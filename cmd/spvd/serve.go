@@ -13,6 +13,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spvd/spvd/client"
+	"github.com/spvd/spvd/cmd/internal/lazygc"
 	"github.com/spvd/spvd/daemon"
 )
 
@@ -41,7 +42,7 @@ Other commands start one in the background when they need it.`,
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
-			collectGarbageLazily()
+			lazygc.Start()
 			return daemon.Serve(ctx, settings, echo)
 		},
 	}

@@ -95,7 +95,7 @@ func (d *disassembler) checkIDs(fields []spirv.Field) error {
 }
 
 // generators holds the common tools of the Khronos registry.
-var generators = map[uint32]string{
+var generators = [...]string{
 	0:  "Khronos",
 	6:  "Khronos LLVM/SPIR-V Translator",
 	7:  "Khronos SPIR-V Tools Assembler",
@@ -111,9 +111,10 @@ var generators = map[uint32]string{
 }
 
 func (d *disassembler) header(b spirv.Binary) {
-	tool, ok := generators[b.Generator()>>16]
-	if !ok {
-		tool = fmt.Sprintf("Unknown(%d)", b.Generator()>>16)
+	number := int(b.Generator() >> 16)
+	tool := fmt.Sprintf("Unknown(%d)", number)
+	if number < len(generators) && generators[number] != "" {
+		tool = generators[number]
 	}
 	d.text = fmt.Appendf(d.text, "; SPIR-V\n; Version: %d.%d\n; Generator: %s; %d\n; Bound: %d\n; Schema: %d\n",
 		uint8(b.Version()>>16), uint8(b.Version()>>8), tool, uint16(b.Generator()), b.Bound(), b.Words[4])

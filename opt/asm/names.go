@@ -25,14 +25,7 @@ func nameOf(names map[uint32]string, id uint32) string {
 	return strconv.FormatUint(uint64(id), 10)
 }
 
-var (
-	builtInSpelling = strings.NewReplacer("Workgroup", "WorkGroup", "Id", "ID")
-	integerNames    = map[uint32]string{8: "char", 16: "short", 32: "int", 64: "long"}
-	floatNames      = map[numberType]string{
-		halfType: "half", float32Type: "float", float64Type: "double",
-		bfloatType: "bfloat16", e4m3Type: "fp8e4m3", e5m2Type: "fp8e5m2",
-	}
-)
+var builtInSpelling = strings.NewReplacer("Workgroup", "WorkGroup", "Id", "ID")
 
 // friendlyNames names the ids of a module whose instructions all fit the grammar.
 func friendlyNames(module spirv.Binary, numbers map[uint32]numberType) map[uint32]string {
@@ -73,7 +66,7 @@ func (n *namer) typeName(op spirv.Op, w []uint32) string {
 		return integerName(w[1], w[2] != 0)
 	case spirv.OpTypeFloat:
 		if t, ok := declaredNumber(op, w); ok {
-			return floatNames[t]
+			return floatName(t)
 		}
 		return fmt.Sprint("fp", w[1])
 	case spirv.OpTypeVector:
@@ -101,8 +94,15 @@ func (n *namer) typeName(op spirv.Op, w []uint32) string {
 	return ""
 }
 
+func floatName(t numberType) string {
+	return map[numberType]string{
+		halfType: "half", float32Type: "float", float64Type: "double",
+		bfloatType: "bfloat16", e4m3Type: "fp8e4m3", e5m2Type: "fp8e5m2",
+	}[t]
+}
+
 func integerName(width uint32, signed bool) string {
-	name, usual := integerNames[width]
+	name, usual := map[uint32]string{8: "char", 16: "short", 32: "int", 64: "long"}[width]
 	switch {
 	case usual && signed:
 		return name

@@ -1,19 +1,20 @@
 package pipeline
 
 import (
+	"runtime"
 	"sync"
-	"weak"
 
 	"github.com/spvd/spvd/opt/internal/ir"
 	"github.com/spvd/spvd/opt/internal/pass"
 )
 
-// spare keeps the memory of finished runs until the next collection. Nothing in it bears on a
+// spare keeps the memory of finished runs until a collection has passed. Nothing in it bears on a
 // later result. A sync.Pool would grow one workspace for each processor that a run has met;
 // a stack has one for each run at a time, and hands out the one that is still in the cache.
+// It does without package weak, which Go sets up last: "spvd opt" would have to wait for many libraries that it does not use.
 var spare struct {
 	sync.Mutex
-	workspaces []weak.Pointer[pass.Context]
+	workspaces []*pass.Context // Nil unless dropSpare is due.
 }
 
 // maxKept is the most instructions that a workspace may have held and still be kept.
@@ -22,22 +23,31 @@ const maxKept = 1 << 19
 func takeWorkspace() *pass.Context {
 	spare.Lock()
 	defer spare.Unlock()
-	for len(spare.workspaces) > 0 {
-		last := len(spare.workspaces) - 1
-		c := spare.workspaces[last].Value()
-		if spare.workspaces = spare.workspaces[:last]; c != nil {
-			return c
-		}
+	last := len(spare.workspaces) - 1
+	if last < 0 {
+		return &pass.Context{M: new(ir.Module)}
 	}
-	return &pass.Context{M: new(ir.Module)}
+	c := spare.workspaces[last]
+	spare.workspaces[last], spare.workspaces = nil, spare.workspaces[:last]
+	return c
 }
 
 func keepWorkspace(c *pass.Context) {
-	if c.M.Allocated() <= maxKept {
-		spare.Lock()
-		defer spare.Unlock()
-		spare.workspaces = append(spare.workspaces, weak.Make(c))
+	if c.M.Allocated() > maxKept {
+		return
 	}
+	spare.Lock()
+	defer spare.Unlock()
+	if spare.workspaces == nil {
+		runtime.AddCleanup(new(*byte), dropSpare, struct{}{})
+	}
+	spare.workspaces = append(spare.workspaces, c)
+}
+
+func dropSpare(struct{}) {
+	spare.Lock()
+	defer spare.Unlock()
+	spare.workspaces = nil
 }
 
 // Release gives the memory of the result's module and tallies to a later run.

@@ -1,4 +1,5 @@
-package main
+// Package lazygc makes the garbage collector suit a program that optimizes many modules, or a large one.
+package lazygc
 
 import (
 	"os"
@@ -10,10 +11,10 @@ import (
 // ballast is never touched, so it takes no memory.
 var ballast []byte //nolint:unused // The collector counts it.
 
-// collectGarbageLazily lets the heap grow by 16 MB more before each collection. A small heap
+// Start lets the heap grow by 16 MB more before each collection. A small heap
 // would be collected every 4 MB, and each collection also empties the optimizer's pools.
 // Making the ballast would start a collection, so until one has counted it, a higher percentage makes room for it.
-var collectGarbageLazily = sync.OnceFunc(func() {
+var Start = sync.OnceFunc(func() {
 	if os.Getenv("GOGC") == "" {
 		usual := debug.SetGCPercent(1200) // The first comes at 48 MB.
 		ballast = make([]byte, 16<<20)
