@@ -13,11 +13,13 @@ var ballast []byte //nolint:unused // The collector counts it.
 
 // Start lets the heap grow by 16 MB more before each collection. A small heap
 // would be collected every 4 MB, and each collection also empties the optimizer's pools.
-// Making the ballast would start a collection, so until one has counted it, a higher percentage makes room for it.
+// Most runs end before the first, so the ballast is made only then.
 var Start = sync.OnceFunc(func() {
 	if os.Getenv("GOGC") == "" {
-		usual := debug.SetGCPercent(1200) // The first comes at 48 MB.
-		ballast = make([]byte, 16<<20)
-		runtime.AddCleanup(new(*byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
+		usual := debug.SetGCPercent(800) // The first comes at 32 MB.
+		runtime.AddCleanup(new(*byte), func(percent int) {
+			ballast = make([]byte, 16<<20)
+			debug.SetGCPercent(percent)
+		}, usual)
 	}
 })
