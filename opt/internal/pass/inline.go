@@ -183,8 +183,11 @@ func (in *inliner) expand(call *ir.Inst) (resume *ir.Inst) {
 	}
 
 	if len(body) == 1 && exit != nil {
-		exit.MoveBodyBefore(call)
 		resume = call.Prev()
+		hasCalls := exit.MayHold(ir.Calls)
+		if exit.MoveBodyBefore(call); hasCalls {
+			resume = call.Prev()
+		}
 	} else {
 		if call.Block.IsLoop() {
 			call.Block.SplitLoopHeader() // The call is now in a new block, which the walk will reach.
