@@ -21,7 +21,7 @@ func Walk(blocks []*Block) iter.Seq[*Block] {
 // WalkBack is Walk from the last block to the first.
 func WalkBack(blocks []*Block) iter.Seq[*Block] {
 	return func(yield func(*Block) bool) {
-		for i := len(blocks) - 1; i >= 0; i-- {
+		for i := len(blocks) - 1; i >= 0; i-- { //nolint:modernize // An iterator inside another makes every walk dearer.
 			if len(blocks) > cachedBlocks {
 				fetchCode(blocks, i, -1)
 			}
@@ -49,7 +49,7 @@ func Skim(blocks []*Block) iter.Seq[*Block] {
 // SkimBack is Skim from the last block to the first.
 func SkimBack(blocks []*Block) iter.Seq[*Block] {
 	return func(yield func(*Block) bool) {
-		for i := len(blocks) - 1; i >= 0; i-- {
+		for i := len(blocks) - 1; i >= 0; i-- { //nolint:modernize // An iterator inside another makes every walk dearer.
 			if len(blocks) > cachedBlocks {
 				fetchBlock(blocks, i, -1)
 			}
