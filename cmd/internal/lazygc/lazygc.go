@@ -17,9 +17,9 @@ var ballast []byte //nolint:unused // The collector counts it.
 var Start = sync.OnceFunc(func() {
 	if os.Getenv("GOGC") == "" {
 		usual := debug.SetGCPercent(800) // The first comes at 32 MB.
-		runtime.AddCleanup(new(*byte), func(percent int) {
+		runtime.SetFinalizer(new(*byte), func(**byte) {
 			ballast = make([]byte, 16<<20)
-			debug.SetGCPercent(percent)
-		}, usual)
+			debug.SetGCPercent(usual)
+		})
 	}
 })

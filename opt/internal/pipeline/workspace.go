@@ -39,12 +39,12 @@ func keepWorkspace(c *pass.Context) {
 	spare.Lock()
 	defer spare.Unlock()
 	if spare.workspaces == nil {
-		runtime.AddCleanup(new(*byte), dropSpare, struct{}{})
+		runtime.SetFinalizer(new(*byte), dropSpare) // A cleanup would start a goroutine, and wake a thread for it.
 	}
 	spare.workspaces = append(spare.workspaces, c)
 }
 
-func dropSpare(struct{}) {
+func dropSpare(**byte) {
 	spare.Lock()
 	defer spare.Unlock()
 	spare.workspaces = nil
