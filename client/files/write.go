@@ -188,7 +188,7 @@ func fill(file *os.File, content io.Reader) error {
 // MakeFolders creates the folder at path, and those above it that are missing.
 // Where a dangling link is in the way, it creates what that points to.
 func (w Writer) MakeFolders(path string) error {
-	if info, err := os.Stat(path); err == nil && info.IsDir() {
+	if info, err := os.Stat(path); err == nil && info.IsDir() || w.Umask == nil && os.Mkdir(path, 0o777) == nil {
 		return nil
 	}
 	return w.makeFolders(Real(path))

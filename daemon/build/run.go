@@ -69,13 +69,13 @@ type step struct {
 func (b *Build) Run(ctx context.Context, options Options) {
 	r := &runner{Options: options, writer: publish.Writer{Fresh: b.fresh}}
 	inParallel(options.Jobs, r.batches(b.targets), func(buffer *bytes.Buffer, batch []project.Target) {
-		var steps []*step
+		steps := make([]*step, 0, len(batch))
 		for _, t := range batch {
 			if s := r.load(ctx, buffer, t); s.Err != nil {
 				r.Done(&s.Result)
 			} else if steps = append(steps, s); buffer.Len() >= batchBytes {
 				r.optimize(ctx, steps)
-				steps = nil
+				steps = steps[:0]
 				buffer.Reset()
 			}
 		}

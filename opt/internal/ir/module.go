@@ -83,7 +83,10 @@ type EntryPoint struct {
 func (e *EntryPoint) Function() *Function { return e.Def.Block.Fn }
 
 func (m *Module) reset() {
-	m.contents = contents{Globals: m.Globals[:0], Functions: m.Functions[:0]}
+	m.contents = contents{
+		Capabilities: m.Capabilities[:0], Imports: m.Imports[:0], Entries: m.Entries[:0], Modes: m.Modes[:0],
+		Sources: m.Sources[:0], Globals: m.Globals[:0], Functions: m.Functions[:0],
+	}
 	m.insts.Reset()
 	m.blocks.Reset()
 	m.functions.Reset()
