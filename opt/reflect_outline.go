@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"text/tabwriter"
+	"unicode/utf8"
 )
 
 // outlineItem is one line of an interface in words. The listing prints these, and Changes compares them.
@@ -20,21 +20,25 @@ type outlineItem struct {
 
 // String lists the interface as a table, with any control codes in names escaped.
 func (in *Interface) String() string {
-	var table, trimmed strings.Builder
-	w := tabwriter.NewWriter(&table, 0, 0, 2, ' ', 0)
+	type row struct{ place, name, facts string }
+	var rows []row
+	var placeWidth, nameWidth int
 	var list func(items []outlineItem, indent string)
 	list = func(items []outlineItem, indent string) {
 		for _, item := range items {
-			fmt.Fprintf(w, "%s%s\t%s\t%s\n", indent, item.place, item.name, joinFacts(item.what, item.note))
+			r := row{indent + item.place, item.name, joinFacts(item.what, item.note)}
+			placeWidth, nameWidth = max(placeWidth, utf8.RuneCountInString(r.place)), max(nameWidth, utf8.RuneCountInString(r.name))
+			rows = append(rows, r)
 			list(item.parts, indent+"  ")
 		}
 	}
 	list(in.outline(), "")
-	_ = w.Flush() // A strings.Builder does not fail.
-	for line := range strings.Lines(table.String()) {
-		trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
+	var table strings.Builder
+	for _, r := range rows {
+		line := fmt.Sprintf("%-*s  %-*s  %s", placeWidth, r.place, nameWidth, r.name, r.facts)
+		table.WriteString(strings.TrimRight(line, " ") + "\n")
 	}
-	return trimmed.String()
+	return table.String()
 }
 
 func (in *Interface) outline() []outlineItem {

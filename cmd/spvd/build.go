@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spvd/spvd/cmd/internal/cli"
-	"github.com/spvd/spvd/cmd/internal/lazygc"
 	"github.com/spvd/spvd/daemon/build"
 )
 
@@ -84,7 +83,7 @@ func runBuild(cmd *cobra.Command, b *build.Build, asJSON bool) error {
 	} else {
 		options.Daemon, daemon.Notify = daemon, p.warn
 	}
-	lazygc.Start()
+	collectGarbageLazily()
 	p.begin(b.Failures, b.Hint)
 	b.Run(cmd.Context(), options)
 	if options.Daemon != nil && p.hits < p.files {

@@ -1,5 +1,7 @@
-// Labels on memory mappings cost a system call each, which a run on one small module would notice.
+// A run on one small module would notice the system call for each label on a memory mapping, and
+// the goroutine that follows changes in the number of cores. Every command counts those once, at its start.
 //go:debug decoratemappings=0
+//go:debug updatemaxprocs=0
 
 // Command spvd optimizes SPIR-V shaders, and runs and controls the daemon that caches the results.
 package main

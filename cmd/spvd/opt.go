@@ -1,6 +1,7 @@
 package main
 
 import (
+	"os"
 	"runtime"
 	"strconv"
 	"strings"
@@ -8,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spvd/spvd/cmd/internal/cli"
-	"github.com/spvd/spvd/cmd/internal/lazygc"
 	"github.com/spvd/spvd/cmd/internal/optfile"
 	"github.com/spvd/spvd/daemon/build"
 	"github.com/spvd/spvd/opt"
@@ -72,7 +72,10 @@ func runOpt(cmd *cobra.Command, arguments []string) error {
 	if err != nil {
 		return usageError{err}
 	}
-	if !optfile.IsFolder(input) {
+	if !optfile.IsSmall(input) {
+		collectGarbageLazily()
+	}
+	if info, err := os.Stat(input); input == "-" || err != nil || !info.IsDir() {
 		return optfile.Run(cmd.Context(), input, output, config)
 	}
 	if output == "-" {
@@ -83,7 +86,6 @@ func runOpt(cmd *cobra.Command, arguments []string) error {
 	if err != nil {
 		return err
 	}
-	lazygc.Start()
 	p := newProgress(b.Size())
 	p.begin(b.Failures, b.Hint)
 	b.Run(cmd.Context(), build.Options{Jobs: threads, Done: p.finish})

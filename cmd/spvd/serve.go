@@ -13,7 +13,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/spvd/spvd/client"
-	"github.com/spvd/spvd/cmd/internal/lazygc"
 	"github.com/spvd/spvd/daemon"
 )
 
@@ -42,7 +41,7 @@ Other commands start one in the background when they need it.`,
 			}
 			ctx, stop := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
 			defer stop()
-			lazygc.Start()
+			collectGarbageLazily()
 			return daemon.Serve(ctx, settings, echo)
 		},
 	}

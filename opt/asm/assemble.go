@@ -4,7 +4,7 @@ package asm
 
 import (
 	"fmt"
-	"regexp"
+	"math"
 	"slices"
 	"strconv"
 	"strings"
@@ -26,11 +26,6 @@ func (e *Error) Error() string { return fmt.Sprintf("%d:%d: %s", e.Line, e.Colum
 
 // idLimit is the id bound that every consumer of SPIR-V must accept.
 const idLimit = 0x3FFFFF
-
-var (
-	versionComment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`;\s*Version:\s*1\.(\d)\b`) })
-	boundComment   = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`;\s*Bound:\s*(\d+)`) })
-)
 
 // Assemble returns the little-endian module that text spells. It checks the syntax
 // and does not validate. Its errors are of type *Error.
@@ -106,14 +101,26 @@ func (a *assembler) reserveNumericIDs() {
 }
 
 func (a *assembler) finishHeader(comments string) {
-	if match := versionComment().FindStringSubmatch(comments); match != nil {
-		a.words[1] = spirv.Version10 | uint32(match[1][0]-'0')<<8
+	if minor, ok := numberIn(comments, "Version: 1.%d"); ok && minor < 10 {
+		a.words[1] = spirv.Version10 | uint32(minor)<<8
 	}
 	a.words[3] = a.highest + 1
-	if match := boundComment().FindStringSubmatch(comments); match != nil && a.hasRaw {
-		bound, _ := strconv.ParseUint(match[1], 10, 32) // Out of range, it saturates.
-		a.words[3] = max(a.words[3], uint32(bound))
+	if bound, ok := numberIn(comments, "Bound: %d"); ok && a.hasRaw {
+		a.words[3] = max(a.words[3], uint32(min(bound, math.MaxUint32)))
 	}
+}
+
+// numberIn returns the number in the first comment that has the format, whatever its spaces.
+func numberIn(comments, format string) (number uint64, ok bool) {
+	name, value, _ := strings.Cut(format, " ")
+	for comment := range strings.SplitSeq(comments, ";") {
+		if rest, named := strings.CutPrefix(strings.TrimSpace(comment), name); named {
+			if _, err := fmt.Sscanf(strings.TrimSpace(rest), value, &number); err == nil {
+				return number, true
+			}
+		}
+	}
+	return 0, false
 }
 
 var opcodes = sync.OnceValue(func() map[string]*spirv.Instruction {

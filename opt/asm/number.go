@@ -5,10 +5,8 @@ import (
 	"fmt"
 	"math"
 	"math/bits"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 
 	"github.com/spvd/spvd/opt/internal/spirv"
 )
@@ -87,11 +85,6 @@ func (t numberType) firstNonFinite() uint64 {
 var (
 	errNumberSyntax = errors.New("is no")
 	errNumberRange  = errors.New("is out of range for a")
-
-	decimalFloat = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`) })
-	hexFloat     = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^0[xX]([[:xdigit:]]*)(?:\.([[:xdigit:]]*))?[pP]([-+]?\d+)$`)
-	})
 )
 
 // parse returns the bits of a literal. An error reads well between the literal and the type.
@@ -139,15 +132,14 @@ func (t numberType) parseInteger(digits string, negative bool) (uint64, error) {
 }
 
 func (t numberType) parseFloat(digits string) (uint64, error) {
-	if parts := hexFloat().FindStringSubmatch(digits); parts != nil && parts[1]+parts[2] != "" {
-		return t.parseHexFloat(parts[1], parts[2], parts[3])
-	}
-	if !decimalFloat().MatchString(digits) {
-		return 0, errNumberSyntax
+	if hex, ok := strings.CutPrefix(strings.ToLower(digits), "0x"); ok {
+		return t.parseHexFloat(hex)
 	}
 	// As in spirv-as, a narrow float is the nearest 32-bit one, cut toward zero.
 	value, err := strconv.ParseFloat(digits, max(t.width, 32))
-	if err != nil {
+	if errors.Is(err, strconv.ErrSyntax) || !consistsOf(digits, "0123456789.eE+-") || unsigned(digits) != digits {
+		return 0, errNumberSyntax // ParseFloat also takes words, and a second sign.
+	} else if err != nil {
 		return 0, errNumberRange
 	}
 	fraction, exponent := math.Frexp(value)
@@ -159,7 +151,12 @@ func (t numberType) parseFloat(digits string) (uint64, error) {
 }
 
 // parseHexFloat takes the highest exponent like any other, which spells the infinity and each NaN.
-func (t numberType) parseHexFloat(whole, fraction, power string) (uint64, error) {
+func (t numberType) parseHexFloat(text string) (uint64, error) {
+	text, power, _ := strings.Cut(text, "p")
+	whole, fraction, _ := strings.Cut(text, ".")
+	if !consistsOf(whole+fraction, "0123456789abcdef") || !consistsOf(unsigned(power), "0123456789") {
+		return 0, errNumberSyntax
+	}
 	exponent, _ := strconv.ParseInt(power, 10, 40) // Out of range, it saturates, which is right.
 	digits := strings.TrimLeft(whole+fraction, "0")
 	kept := digits[:min(len(digits), 16)]
@@ -172,6 +169,15 @@ func (t numberType) parseHexFloat(whole, fraction, power string) (uint64, error)
 		return 0, errNumberRange
 	}
 	return t.firstNonFinite(), nil
+}
+
+func consistsOf(text, letters string) bool { return text != "" && strings.Trim(text, letters) == "" }
+
+func unsigned(number string) string {
+	if strings.IndexAny(number, "+-") == 0 {
+		return number[1:]
+	}
+	return number
 }
 
 // pack returns the float for significand × 2^exponent, cut toward zero.

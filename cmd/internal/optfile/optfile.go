@@ -1,8 +1,9 @@
 // Package optfile is "spvd opt" on one module, which a build may run for each shader.
 //
-// Go sets up every linked package before main, whatever the command. So this one takes the usual
-// command line as soon as its own imports are ready, and exits before the network's and the daemon's turn.
-// Keep those out of its imports. Only speed depends on the order: main does the same with what is left to it.
+// Go sets up every linked package before main, whatever the command. So this one takes a small
+// module as soon as its own imports are ready, and exits before the network's and the daemon's turn.
+// Go takes the ready package whose path sorts first, so an import such as regexp or weak would let many others ahead.
+// Only speed depends on that: main does the same with what is left to it.
 package optfile
 
 import (
@@ -12,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/spvd/spvd/cmd/internal/cli"
-	"github.com/spvd/spvd/cmd/internal/lazygc"
 	"github.com/spvd/spvd/opt"
 )
 
@@ -31,7 +31,7 @@ func init() {
 	os.Exit(0)
 }
 
-// parse leaves folders, help and mistakes to main. So it does flag files, as a pipe can be read only once.
+// parse leaves large inputs, help and mistakes to main. So it does flag files, as a pipe can be read only once.
 func parse(arguments []string) (input, output string, config *opt.Config, usual bool) {
 	if slices.ContainsFunc(arguments, func(word string) bool { return strings.HasPrefix(word, "-Oconfig") || strings.HasPrefix(word, "-j") }) {
 		return "", "", nil, false
@@ -43,13 +43,13 @@ func parse(arguments []string) (input, output string, config *opt.Config, usual 
 	if err == nil {
 		config, err = opt.ParseFlags(args.Flags...)
 	}
-	return input, output, config, err == nil && !args.Help && !args.Version && !IsFolder(input)
+	return input, output, config, err == nil && !args.Help && !args.Version && IsSmall(input)
 }
 
-// IsFolder tells whether input names many modules, and not one.
-func IsFolder(input string) bool {
+// IsSmall tells whether input is a file that is likely to be done before any garbage is collected.
+func IsSmall(input string) bool {
 	info, err := os.Stat(input)
-	return input != "-" && err == nil && info.IsDir()
+	return input != "-" && err == nil && info.Mode().IsRegular() && info.Size() <= 100<<10
 }
 
 // Run optimizes one module, and prints its report and warnings.
@@ -57,9 +57,6 @@ func Run(ctx context.Context, input, output string, config *opt.Config) error {
 	module, err := cli.ReadModule(input)
 	if err != nil {
 		return err
-	}
-	if len(module) > 100<<10 { // Most smaller ones are done before any collection.
-		lazygc.Start()
 	}
 	result, err := opt.Optimize(ctx, module, config)
 	if err != nil {

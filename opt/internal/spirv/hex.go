@@ -5,23 +5,40 @@ import (
 	"encoding/binary"
 	"encoding/hex"
 	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
-	"sync"
 	"unicode"
 )
 
-// hexStart matches the start of the magic number, in either byte order, as text.
-var hexStart = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^\x{FEFF}?[\s,]*(0?x)?0?(7[\s,]*(0?x)?23|3[\s,]*(0?x)?0?2)`)
-})
+// startsAsHex tells whether text begins with the first two bytes of the magic number, in either byte order.
+func startsAsHex(text []byte) bool {
+	skip := func(choices ...string) (found bool) {
+		for i := 0; i < len(choices) && !found; i++ {
+			text, found = bytes.CutPrefix(text, []byte(choices[i]))
+		}
+		return found
+	}
+	skipToDigits := func() {
+		text = bytes.TrimLeft(text, ", \t\r\n\f")
+		skip("0x", "0X", "x", "X")
+	}
+	skip("\uFEFF")
+	skipToDigits()
+	if skip("07", "7") {
+		skipToDigits()
+		return skip("23")
+	} else if skip("03", "3") {
+		skipToDigits()
+		return skip("02", "2")
+	}
+	return false
+}
 
 // FromHex returns the little-endian binary form of a module that is written in hexadecimal, and any other data as
 // it is. The text is a list of words or bytes with commas or white space between. Either all start with 0x or x, or
 // none does and they have their leading zeros.
 func FromHex(data []byte) (module []byte, err error) {
-	if len(data) < 4 || len(data) > MaxModuleSize || data[0] == Magic&0xFF || data[0] == Magic>>24 || !hexStart().Match(data) {
+	if len(data) < 4 || len(data) > MaxModuleSize || data[0] == Magic&0xFF || data[0] == Magic>>24 || !startsAsHex(data) {
 		return data, nil
 	}
 	size := 0 // Of each number, in bytes.

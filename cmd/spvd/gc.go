@@ -1,5 +1,4 @@
-// Package lazygc makes the garbage collector suit a program that optimizes many modules, or a large one.
-package lazygc
+package main
 
 import (
 	"os"
@@ -11,10 +10,10 @@ import (
 // ballast is never touched, so it takes no memory.
 var ballast []byte //nolint:unused // The collector counts it.
 
-// Start lets the heap grow by 16 MB more before each collection. A small heap
+// collectGarbageLazily lets the heap grow by 16 MB more before each collection. A small heap
 // would be collected every 4 MB, and each collection also empties the optimizer's pools.
 // Most runs end before the first, so the ballast is made only then.
-var Start = sync.OnceFunc(func() {
+var collectGarbageLazily = sync.OnceFunc(func() {
 	if os.Getenv("GOGC") == "" {
 		usual := debug.SetGCPercent(800) // The first comes at 32 MB.
 		runtime.SetFinalizer(new(*byte), func(**byte) {
