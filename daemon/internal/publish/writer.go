@@ -42,8 +42,12 @@ func (w Writer) Write(output string, module []byte) error {
 		write = files.Writer.Create
 	}
 	err := write(w.files(), output, module)
-	for tries := 0; errors.Is(err, fs.ErrNotExist) && tries < 4; tries++ { // A Delete may prune the new folder.
-		if err = w.MakeFolder(filepath.Dir(files.Real(output))); err == nil {
+	place := output
+	for tries := 0; errors.Is(err, fs.ErrNotExist) && tries < 5; tries++ { // A Delete may prune the new folder.
+		if tries > 0 { // The output may be a link into a folder that is missing.
+			place = files.Real(output)
+		}
+		if err = w.MakeFolder(filepath.Dir(place)); err == nil {
 			err = write(w.files(), output, module)
 		}
 	}
