@@ -11,7 +11,6 @@ import (
 // spare keeps the memory of finished runs until a collection has passed. Nothing in it bears on a
 // later result. A sync.Pool would grow one workspace for each processor that a run has met;
 // a stack has one for each run at a time, and hands out the one that is still in the cache.
-// It does without package weak, which Go sets up last: "spvd opt" would have to wait for many libraries that it does not use.
 var spare struct {
 	sync.Mutex
 	workspaces []*pass.Context // Nil unless dropSpare is due.
