@@ -5,10 +5,10 @@ import "unsafe"
 // In a huge function every walk would wait for memory: the gaps that removed code leaves keep the
 // processor from guessing what comes next. So the walks tell it. A direction is +1, or -1 for backwards.
 
-// Up to these sizes the hints cost more than they save.
+// Up to these sizes, of about 10 MB, the hints cost more than they save. A larger cache is often shared.
 const (
-	cachedBlocks = 1 << 16 // Of a function.
-	cachedInsts  = 1 << 17 // Of a block.
+	cachedBlocks = 1 << 14 // Of a function.
+	cachedInsts  = 1 << 16 // Of a block.
 )
 
 // How far ahead a walk asks.
