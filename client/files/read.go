@@ -56,7 +56,10 @@ func ReadInto(buffer *bytes.Buffer, path string, limit int64) ([]byte, error) {
 	defer file.Close()
 	start := buffer.Len()
 	if size <= limit {
-		buffer.Grow(int(size) + bytes.MinRead)
+		// Grow would clear the new memory without a pause, and a collection would spin waiting for it.
+		if room := int(size) + bytes.MinRead; room > buffer.Available() {
+			*buffer = *bytes.NewBuffer(append(make([]byte, 0, start+room), buffer.Bytes()...))
+		}
 		size, err = buffer.ReadFrom(io.LimitReader(file, limit+1))
 	}
 	if size > limit {
