@@ -72,9 +72,7 @@ func runOpt(cmd *cobra.Command, arguments []string) error {
 	if err != nil {
 		return usageError{err}
 	}
-	if !optfile.IsSmall(input) {
-		collectGarbageLazily()
-	}
+	collectGarbageLazily()
 	if info, err := os.Stat(input); input == "-" || err != nil || !info.IsDir() {
 		return optfile.Run(cmd.Context(), input, output, config)
 	}

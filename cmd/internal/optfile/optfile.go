@@ -43,11 +43,11 @@ func parse(arguments []string) (input, output string, config *opt.Config, usual 
 	if err == nil {
 		config, err = opt.ParseFlags(args.Flags...)
 	}
-	return input, output, config, err == nil && !args.Help && !args.Version && IsSmall(input)
+	return input, output, config, err == nil && !args.Help && !args.Version && isSmall(input)
 }
 
-// IsSmall tells whether input is a file that is likely to be done before any garbage is collected.
-func IsSmall(input string) bool {
+// isSmall tells whether input is a file that is likely to be done before any garbage is collected.
+func isSmall(input string) bool {
 	info, err := os.Stat(input)
 	return input != "-" && err == nil && info.Mode().IsRegular() && info.Size() <= 100<<10
 }
