@@ -89,10 +89,7 @@ var (
 
 // parse returns the bits of a literal. An error reads well between the literal and the type.
 func (t numberType) parse(text string) (uint64, error) {
-	digits, negative := strings.CutPrefix(text, "-")
-	if !negative {
-		digits = strings.TrimPrefix(text, "+")
-	}
+	digits, negative := withoutSign(text), strings.HasPrefix(text, "-")
 	if !t.isFloat() {
 		return t.parseInteger(digits, negative)
 	}
@@ -137,7 +134,7 @@ func (t numberType) parseFloat(digits string) (uint64, error) {
 	}
 	// As in spirv-as, a narrow float is the nearest 32-bit one, cut toward zero.
 	value, err := strconv.ParseFloat(digits, max(t.width, 32))
-	if errors.Is(err, strconv.ErrSyntax) || !consistsOf(digits, "0123456789.eE+-") || unsigned(digits) != digits {
+	if errors.Is(err, strconv.ErrSyntax) || !consistsOf(digits, "0123456789.eE+-") || withoutSign(digits) != digits {
 		return 0, errNumberSyntax // ParseFloat also takes words, and a second sign.
 	} else if err != nil {
 		return 0, errNumberRange
@@ -154,7 +151,7 @@ func (t numberType) parseFloat(digits string) (uint64, error) {
 func (t numberType) parseHexFloat(text string) (uint64, error) {
 	text, power, _ := strings.Cut(text, "p")
 	whole, fraction, _ := strings.Cut(text, ".")
-	if !consistsOf(whole+fraction, "0123456789abcdef") || !consistsOf(unsigned(power), "0123456789") {
+	if !consistsOf(whole+fraction, "0123456789abcdef") || !consistsOf(withoutSign(power), "0123456789") {
 		return 0, errNumberSyntax
 	}
 	exponent, _ := strconv.ParseInt(power, 10, 40) // Out of range, it saturates, which is right.
@@ -173,7 +170,7 @@ func (t numberType) parseHexFloat(text string) (uint64, error) {
 
 func consistsOf(text, letters string) bool { return text != "" && strings.Trim(text, letters) == "" }
 
-func unsigned(number string) string {
+func withoutSign(number string) string {
 	if strings.IndexAny(number, "+-") == 0 {
 		return number[1:]
 	}
