@@ -246,6 +246,8 @@ func (d *decoder) declare(inst *Inst) error {
 	for _, arg := range inst.storedArgs() {
 		if arg == inst || !isDefined(arg) && (!isType || !arg.Has(declaredAhead)) {
 			return errors.New("an operand is used before its definition")
+		} else if arg.Op.IsExtInst() { // It may name a later declaration, and so close a cycle.
+			return errors.New("an operand is a debug or non-semantic instruction")
 		}
 	}
 	if isType {

@@ -20,6 +20,7 @@ type encoder struct {
 	names, decorations, body []uint32
 	notes                    []*Note
 	pending                  []pendingGlobal
+	declaredPointers         bool // Every OpTypeForwardPointer is written.
 
 	firstLabels []uint32 // Of each function so far.
 	loc         *Loc
@@ -34,7 +35,7 @@ func (m *Module) Encode(idLimit uint32) (spirv.Binary, error) {
 	e := &m.encoder
 	e.idBase = m.NewMarks()
 	e.written.Reset()
-	e.m, e.lastID, e.owed, e.tooLong = m, 0, 0, spirv.OpNop
+	e.m, e.lastID, e.owed, e.tooLong, e.declaredPointers = m, 0, 0, spirv.OpNop, false
 	e.names, e.decorations, e.body = e.names[:0], e.decorations[:0], Emptied(e.body, usualWords*m.Size())
 	e.firstLabels, e.loc, e.line, e.scope = e.firstLabels[:0], nil, nil, nil
 
@@ -224,9 +225,26 @@ func (e *encoder) global(g *Inst) {
 			operand = user.Arg(top.next)
 		}
 		top.next++
+		if g.Op.IsExtInst() && operand != nil && operand.Has(declaredAhead) {
+			e.declarePointers()
+		}
 		if operand != nil && !e.written.Get(operand) && mustPrecede(operand, user) {
 			e.written.Set(operand, true)
 			e.pending = append(e.pending, pendingGlobal{operand, -1})
+		}
+	}
+}
+
+// declarePointers writes the forward pointers early, for the types that an extended instruction draws ahead of them.
+func (e *encoder) declarePointers() {
+	if e.declaredPointers {
+		return
+	}
+	e.declaredPointers = true
+	for _, g := range e.m.Globals {
+		if g.Op == spirv.OpTypeForwardPointer && !e.written.Get(g) {
+			e.written.Set(g, true)
+			e.inst(g)
 		}
 	}
 }
@@ -236,10 +254,10 @@ func mustPrecede(operand, user *Inst) bool {
 	switch {
 	case operand.Block != nil || operand.Op == spirv.OpString || operand.Op == spirv.OpExtInstImport:
 		return false
+	case user.Op == spirv.OpExtInstWithForwardRefsKHR && operand != user.Type, user.IsDebug(spirv.DebugTypeComposite) && operand.Has(Debug):
+		return operand.IsDebug(spirv.DebugInfoNone)
 	case operand.Has(declaredAhead):
 		return user.Type != nil
-	case operand.Has(Debug) && user.Op == spirv.OpExtInstWithForwardRefsKHR, user.IsDebug(spirv.DebugTypeComposite) && operand.Has(Debug):
-		return operand.IsDebug(spirv.DebugInfoNone)
 	}
 	return true
 }
